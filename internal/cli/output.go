@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/qoescope/qoescope/internal/table"
+)
+
+// output holds the flags that every command with a result shares.
+type output struct {
+	path   string
+	format table.Format
+}
+
+func (o *output) addFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVarP(&o.path, "output", "o", "", "write to `FILE`, in the format of its extension unless --format says")
+	choiceFlag(cmd, &o.format, "format", "the result's format", table.Formats()...)
+}
+
+// write calls produce with where the result goes. A file gets its name only if produce succeeds.
+func (o *output) write(inputs []string, produce func(table.Target) error) error {
+	target := table.Target{Format: o.format}
+	if target.Format == "" {
+		target.Format = table.FormatOf(o.path)
+	}
+	if o.path == "" || o.path == standardStream {
+		target.Out, target.Terminal = os.Stdout, isTerminal(os.Stdout)
+		target.Colour = target.Terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+		if target.Terminal && target.Format == table.Parquet {
+			return errors.New("a terminal can't show Parquet; add -o FILE")
+		}
+		return produce(target)
+	}
+	if err := o.spare(inputs); err != nil {
+		return err
+	}
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt, syscall.SIGTERM)
+	defer close(interrupts)
+	defer signal.Stop(interrupts)
+	file, err := table.CreateFile(o.path)
+	if err != nil {
+		return err
+	}
+	defer file.Discard()
+	// The work may be stuck reading a pipe, so an interrupt can't wait for it.
+	go func() {
+		if received, ok := (<-interrupts).(syscall.Signal); ok {
+			file.Abandon()
+			os.Exit(128 + int(received))
+		}
+	}()
+	target.Out = file
+	if err := produce(target); err != nil {
+		return err
+	}
+	return file.Commit()
+}
+
+// spare refuses to put the result in an input's place.
+func (o *output) spare(inputs []string) error {
+	old, err := os.Stat(o.path)
+	if err != nil || !old.Mode().IsRegular() {
+		return nil //nolint:nilerr // there is nothing to lose
+	}
+	for _, input := range inputs {
+		info, err := os.Stat(input)
+		if input == standardStream {
+			info, err = os.Stdin.Stat()
+		}
+		if err == nil && os.SameFile(info, old) {
+			return fmt.Errorf("%s: it is also an input, and would be lost; choose another name for -o", o.path)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,98 @@
+// Package cli is the command line: flags in, table out.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/qoescope/qoescope/internal/table"
+)
+
+// release is the version of a build that Go has not stamped with its own.
+const release = "0.1.0"
+
+// Main runs the process's command line and returns its exit code.
+func Main() int {
+	signal.Ignore(syscall.SIGPIPE) // so that a closed pipe is an error that we can end on quietly
+	err := newRoot().Execute()
+	if err == nil || errors.Is(err, syscall.EPIPE) {
+		return 0
+	}
+	for line := range strings.Lines(strings.TrimSpace(err.Error())) {
+		if line = strings.TrimSpace(line); line != "" {
+			fmt.Fprintln(os.Stderr, "qoescope:", table.Printable(line))
+		}
+	}
+	return 1
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "qoescope",
+		Short:         "See how good each service feels to each subscriber, and why",
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	root.AddCommand(newAnalyze(), newMOS())
+	return root
+}
+
+func version() string {
+	if build, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(build.Main.Version, "v") && !strings.HasPrefix(build.Main.Version, "v0.0.0-") {
+		return build.Main.Version[1:]
+	}
+	return release
+}
+
+func warn(cmd *cobra.Command, format string, args ...any) {
+	cmd.PrintErrln("qoescope: warning:", table.Printable(fmt.Sprintf(format, args...)))
+}
+
+// needsInput is the argument check of a command that reads files.
+func needsInput(what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return fmt.Errorf("name %s, or - for standard input; see %s --help", what, cmd.CommandPath())
+		}
+		return nil
+	}
+}
+
+// choiceFlag adds a flag that takes one of a few words, and completes them.
+func choiceFlag[T ~string](cmd *cobra.Command, value *T, name, usage string, choices ...T) {
+	c := &choice[T]{value: value}
+	for _, word := range choices {
+		c.words = append(c.words, string(word))
+	}
+	cmd.Flags().Var(c, name, usage+": "+strings.Join(c.words, ", "))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(c.words, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+type choice[T ~string] struct {
+	value *T
+	words []string
+}
+
+func (c *choice[T]) String() string { return string(*c.value) }
+func (c *choice[T]) Type() string   { return "WORD" }
+
+func (c *choice[T]) Set(word string) error {
+	for _, known := range c.words {
+		if strings.EqualFold(word, known) {
+			*c.value = T(known)
+			return nil
+		}
+	}
+	return fmt.Errorf("use one of %s", strings.Join(c.words, ", "))
+}

@@ -1,0 +1,220 @@
+// Package flow turns packets into flows, and measures each flow's delay, loss,
+// jitter and rate on both sides of the tap, a slice of time at a time.
+package flow
+
+import (
+	"net/netip"
+	"time"
+
+	"github.com/qoescope/qoescope/internal/packet"
+	"github.com/qoescope/qoescope/internal/sniff"
+	"github.com/qoescope/qoescope/internal/subscriber"
+)
+
+// How long a flow may be silent before it has ended.
+const (
+	openTCPTimeout   = 5 * time.Minute
+	closedTCPTimeout = 40 * time.Second // also an unanswered one's: it outlasts a SYN's fifth retry
+	dnsTimeout       = 15 * time.Second
+	otherTimeout     = 2 * time.Minute
+)
+
+// Patience is how long a SYN or a DNS query may go unanswered before it has failed.
+const Patience = 3 * time.Second
+
+const (
+	dnsPort               = 53
+	firstUnprivilegedPort = 1024
+	// fullSize is a payload that a sender with less to say would not have sent.
+	fullSize = 1000
+)
+
+// An Observer follows one flow. It must not keep the flow after End.
+type Observer interface {
+	// Slice takes a finished slice, which is now the observer's, and the conditions that held in it.
+	Slice(f *Flow, s *Slice, c *Conditions)
+	// Advance tells the time, about once a slice.
+	Advance(f *Flow, now packet.Time)
+	End(f *Flow)
+}
+
+// A Flow is both directions of a conversation, and how it has been measured so far.
+type Flow struct {
+	// What every packet touches comes first, to share cache lines.
+	slice         *Slice
+	sliceEnd      packet.Time
+	Last          packet.Time
+	tcp           *connection
+	line          *line
+	activeSeconds uint16 // a bit for each second of the slice that carried data
+	Protocol      packet.Protocol
+	clientIsLow   bool // in key
+	answered      bool // packets other than resets have gone both ways
+	ended         bool
+	lone          bool // it has had one packet
+	local         bool // the client is a subscriber whether or not it is answered
+	adoptable     bool
+	spoke         [2]bool
+	lineAtLast    [2]uint64
+	inspector     sniff.Inspector
+	Features      Features
+	runs          [2]run
+
+	Client, Server netip.AddrPort
+	First          packet.Time
+	owner          subscriber.Subscriber
+	resolvedName   string
+	lineAtStart    [2]uint64
+	path           path
+	evidence       *evidence
+	media          *media
+	quic           *quicTimer
+	queries        []query
+	observer       Observer
+	meter          *Meter
+}
+
+// Subscriber returns whose flow this is. A foreign opener counts once it is answered, so scanners are nobody.
+func (f *Flow) Subscriber() subscriber.Subscriber {
+	if f.local || f.adoptable && f.answered {
+		return f.owner
+	}
+	return subscriber.Subscriber{}
+}
+
+// Answered reports whether both ends have spoken, resets aside.
+func (f *Flow) Answered() bool { return f.answered }
+
+// Packets returns the packets of both directions so far.
+func (f *Flow) Packets() uint64 { return f.Features.Packets(Up) + f.Features.Packets(Down) }
+
+// Clues are what a flow's contents and its neighbours say about its service.
+type Clues struct {
+	// Name is the server's name, from the flow's own greeting if Greeted, and else from DNS.
+	Name    string
+	Greeted bool
+	// NeighbourName is what the subscriber's other flows call the same server.
+	NeighbourName string
+	Application   sniff.Protocol
+	Content       sniff.Content
+	Media         Media
+}
+
+// sharedFront is the name in the outer ClientHello of every site behind Cloudflare's encrypted one.
+const sharedFront = "cloudflare-ech.com"
+
+// Name returns the server's name, from TLS, QUIC or HTTP, or else from DNS.
+func (f *Flow) Name() string {
+	if name := f.inspector.Name; name != "" && (name != sharedFront || f.resolvedName == "") {
+		return name
+	}
+	return f.resolvedName
+}
+
+// Clues returns what is known so far.
+func (f *Flow) Clues() Clues {
+	c := Clues{Name: f.Name(), Application: f.inspector.Protocol, Content: f.inspector.Content}
+	c.Greeted = c.Name != "" && c.Name == f.inspector.Name
+	if f.media != nil {
+		c.Media = f.media.kind
+		if c.Application == sniff.Unknown && f.media.reports > 1 && c.Media == NoMedia {
+			c.Application = sniff.RTCP
+		}
+	}
+	if !c.Greeted && c.Application != sniff.DNS {
+		f.meter.hints.recall(f, &c)
+	}
+	return c
+}
+
+func (f *Flow) timeout() time.Duration {
+	switch {
+	case f.tcp != nil && f.tcp.isOpen():
+		return openTCPTimeout
+	case f.tcp != nil:
+		return closedTCPTimeout
+	case f.inspector.Protocol == sniff.DNS:
+		return dnsTimeout
+	}
+	return otherTimeout
+}
+
+// expired is also true of a flow from the future, which a clock that was set back leaves behind.
+func (f *Flow) expired(now packet.Time) bool {
+	silence := now.Sub(f.Last)
+	return silence > dnsTimeout && silence > f.timeout() || silence < -openTCPTimeout
+}
+
+func (f *Flow) add(p *packet.Packet, d Direction) {
+	if f.slice == nil || p.Time >= f.sliceEnd {
+		f.closeSlice(p.Time)
+		f.openSlice(p.Time)
+	}
+	s := f.slice
+	s.First, s.Last, f.Last = min(s.First, p.Time), max(s.Last, p.Time), max(f.Last, p.Time)
+	s.Packets[d] += uint64(p.Parts)
+	s.Bytes[d] += uint64(p.Length)
+	f.line.bytes[d] += uint64(p.Length)
+	f.lineAtLast = f.line.bytes
+	if p.PayloadLength > 0 {
+		f.activeSeconds |= 1 << min(f.sliceEnd.Sub(p.Time+1)/time.Second, SliceLength/time.Second-1)
+	}
+	if !f.answered && p.Flags&packet.RST == 0 {
+		f.spoke[d] = true
+		f.answered = f.spoke[d.Reverse()]
+	}
+	if f.tcp != nil {
+		f.addSegment(p, d)
+		return
+	}
+	f.Features.Add(d, p.Time, p.Length)
+	f.addBurst(p, d)
+	if f.Protocol == packet.UDP && !p.Continuation {
+		f.addDatagram(p, d)
+	}
+}
+
+func (f *Flow) addDatagram(p *packet.Packet, d Direction) {
+	if (p.SrcPort == dnsPort || p.DstPort == dnsPort) && f.addDNS(p) {
+		return
+	}
+	if in := &f.inspector; in.Wants(int(d)) {
+		before := *in
+		in.Datagram(int(d), p.Payload(), int(p.PayloadLength))
+		f.meter.hints.learn(f, &before)
+	}
+	if f.inspector.Protocol == sniff.QUIC {
+		f.addQUIC(p, d)
+	} else if f.mayCarryMedia() {
+		f.addMedia(p, d)
+	}
+}
+
+func (f *Flow) openSlice(at packet.Time) {
+	f.slice = slicePool.Get().(*Slice)
+	f.slice.First = at
+	f.sliceEnd = at.Truncate(SliceLength).Add(SliceLength)
+	f.lineAtStart = f.line.bytes
+}
+
+func (f *Flow) closeSlice(now packet.Time) {
+	if f.slice == nil {
+		return
+	}
+	f.path.flush(f.slice)
+	if f.tcp != nil {
+		f.closeTCPSlice(now)
+	}
+	if f.media != nil {
+		f.media.closeSlice(f.slice, f.ended || now.Sub(f.Last) > time.Second)
+	}
+	f.expireQueries(now)
+	conditions := &f.meter.conditions
+	f.judge(conditions)
+	if f.observer == nil {
+		f.observer = f.meter.observe()
+	}
+	s := f.slice
+	f.slice, f.activeSeconds, f.runs[Up].bulk, f.runs[Down].bulk = nil, 0, bulk{}, bulk{}
+	f.observer.Slice(f, s, conditions)
+}

@@ -1,0 +1,100 @@
+package flow
+
+import (
+	"net/netip"
+	"time"
+
+	"github.com/qoescope/qoescope/internal/packet"
+	"github.com/qoescope/qoescope/internal/sniff"
+	"github.com/qoescope/qoescope/internal/subscriber"
+)
+
+// A generation of hints is dropped when the one after it is this old or this large.
+// Applications keep addresses long past their DNS lifetime.
+const (
+	hintLifetime = time.Hour
+	maxHints     = 1 << 13
+)
+
+// A hintKey is a server as one subscriber knows it, or one of the subscriber's own ports.
+// An address can serve other names to others, so hints are never shared.
+type hintKey struct {
+	owner  subscriber.Subscriber
+	server netip.Addr
+	port   uint16
+}
+
+type hint struct {
+	resolved, greeted string
+	application       sniff.Protocol
+}
+
+// hints remembers what DNS answers and earlier flows said, for flows that say nothing themselves.
+type hints struct {
+	newer, older map[hintKey]hint
+	since        packet.Time
+}
+
+func (h *hints) get(k hintKey) hint {
+	if found, ok := h.newer[k]; ok {
+		return found
+	}
+	return h.older[k]
+}
+
+func (h *hints) put(k hintKey, v hint) {
+	if len(h.newer) >= maxHints {
+		h.older, h.newer = h.newer, nil
+	}
+	if h.newer == nil {
+		h.newer = map[hintKey]hint{}
+	}
+	h.newer[k] = v
+}
+
+func (h *hints) advance(now packet.Time) {
+	if h.since == 0 {
+		h.since = now
+	} else if now.Sub(h.since).Abs() > hintLifetime {
+		h.older, h.newer, h.since = h.newer, nil, now
+	}
+}
+
+func (f *Flow) serverKey() hintKey { return hintKey{owner: f.owner, server: f.Server.Addr()} }
+func (f *Flow) portKey() hintKey   { return hintKey{owner: f.owner, port: f.Client.Port()} }
+
+func (h *hints) resolve(asker subscriber.Subscriber, answer *sniff.DNSMessage) {
+	for _, address := range answer.Addresses {
+		h.put(hintKey{owner: asker, server: address}, hint{resolved: answer.Name})
+	}
+}
+
+func (h *hints) resolvedName(f *Flow) string { return h.get(f.serverKey()).resolved }
+
+// learn notes what a flow's last payload has added to what was known before it.
+func (h *hints) learn(f *Flow, before *sniff.Inspector) {
+	in := &f.inspector
+	// These protocols' other connections are encrypted or bare data, on any port.
+	spreads := in.Protocol != before.Protocol && (in.Protocol == sniff.BitTorrent || in.Protocol == sniff.FTP)
+	if !spreads && in.Name == before.Name {
+		return
+	}
+	known := h.get(f.serverKey())
+	if known.greeted = in.Name; spreads {
+		known.application = in.Protocol
+	}
+	h.put(f.serverKey(), known)
+	if in.Protocol == sniff.BitTorrent && f.Protocol == packet.UDP {
+		h.put(f.portKey(), hint{application: sniff.BitTorrent})
+	}
+}
+
+func (h *hints) recall(f *Flow, c *Clues) {
+	known := h.get(f.serverKey())
+	c.NeighbourName = known.greeted
+	if c.Application == sniff.Unknown && c.Media == NoMedia && f.Server.Port() >= firstUnprivilegedPort {
+		if c.Application = known.application; c.Application == sniff.Unknown {
+			c.Application = h.get(f.portKey()).application
+		}
+	}
+}

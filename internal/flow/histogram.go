@@ -1,0 +1,68 @@
+package flow
+
+import (
+	"math/bits"
+	"slices"
+	"time"
+)
+
+// A Histogram counts round trips in fixed buckets, 32 to each doubling of
+// microseconds. So a median is within 1.6%, and histograms merge exactly.
+type Histogram struct {
+	// Each entry is a bucket's number above its count, in order. Empty buckets are left out.
+	entries []uint64
+}
+
+const (
+	stepBits  = 5
+	countBits = 48
+	countMask = 1<<countBits - 1
+)
+
+func bucketOf(d time.Duration) uint64 {
+	micros := uint64(max(d.Microseconds(), 1))
+	shift := max(bits.Len64(micros)-stepBits-1, 0)
+	return uint64(shift)<<stepBits + micros>>shift
+}
+
+func middleOf(bucket uint64) time.Duration {
+	shift := max(int(bucket>>stepBits)-1, 0)
+	low := (bucket - uint64(shift)<<stepBits) << shift
+	return time.Duration(low+1<<shift>>1) * time.Microsecond
+}
+
+// Add counts d weight times.
+func (h *Histogram) Add(d time.Duration, weight uint64) { h.add(bucketOf(d), weight) }
+
+func (h *Histogram) add(bucket, count uint64) {
+	at, _ := slices.BinarySearch(h.entries, bucket<<countBits)
+	if at < len(h.entries) && h.entries[at]>>countBits == bucket {
+		h.entries[at] += count
+		return
+	}
+	if h.entries == nil {
+		h.entries = make([]uint64, 0, 4)
+	}
+	h.entries = slices.Insert(h.entries, at, bucket<<countBits|count)
+}
+
+// Merge adds other's counts to h.
+func (h *Histogram) Merge(other *Histogram) {
+	for _, entry := range other.entries {
+		h.add(entry>>countBits, entry&countMask)
+	}
+}
+
+// Median returns the lower median, or 0 if nothing was counted.
+func (h *Histogram) Median() time.Duration {
+	var total, below uint64
+	for _, entry := range h.entries {
+		total += entry & countMask
+	}
+	for _, entry := range h.entries {
+		if below += entry & countMask; 2*below >= total {
+			return middleOf(entry >> countBits)
+		}
+	}
+	return 0
+}

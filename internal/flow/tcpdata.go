@@ -1,0 +1,106 @@
+package flow
+
+import "github.com/qoescope/qoescope/internal/packet"
+
+// addData finds loss. Bytes that pass the tap a round trip late were lost before
+// it; bytes that pass it twice without being acknowledged were lost after it.
+func (f *Flow) addData(p *packet.Packet, d Direction, seq uint32) {
+	s := &f.tcp.senders[d]
+	now := span{at: p.Time, start: seq, end: seq + p.PayloadLength, order: uint32(p.ID)}
+	if p.HasTimestamp {
+		now.order = p.Timestamp
+	}
+	if p.Flags&packet.FIN != 0 {
+		s.finished = true
+		now.end++
+	} else if p.PayloadLength == 1 && s.isProbe(&now) {
+		return
+	}
+	if distance := int32(seq - s.next); distance > maxFlightBytes || distance < -maxFlightBytes {
+		s.flight.remove(0, len(s.flight.spans())) // no window is this wide: start afresh
+		s.next = seq
+	}
+	if p.PayloadLength > 0 {
+		s.sent += s.packets(p.PayloadLength, p.HasTimestamp)
+		f.beginDelivery(p, d)
+	}
+	if before(seq, s.next) {
+		f.addOldData(p, s, now)
+		now.start = s.next
+	} else if seq != s.next {
+		s.push(span{at: now.at, start: s.next, end: seq, order: now.order, state: hole})
+	}
+	if before(s.next, now.end) {
+		s.push(now)
+		s.next = now.end
+	}
+}
+
+// isProbe knows a keep-alive, which repeats the last acknowledged byte, and a probe of a shut window.
+func (s *sender) isProbe(one *span) bool {
+	spans := s.flight.spans()
+	// With no acknowledgements to see, a repeated last byte is a keep-alive unless it was a message of its own.
+	awaited := len(spans) > 0 && (s.acknowledged || spans[len(spans)-1].start == one.start)
+	return s.stalled || one.end == s.next && !awaited
+}
+
+func (s *sender) push(next span) {
+	if s.acknowledged {
+		s.flight.push(next, maxSpans)
+		return
+	}
+	// On a one-way mirror nothing will be timed, and nothing would ever leave the flight.
+	if spans := s.flight.spans(); len(spans) >= maxOneWaySpans/2 {
+		if last := &spans[len(spans)-1]; last.state == seen && next.state == seen && last.end == next.start && next.end-last.start < maxFlightBytes/2 {
+			last.end = next.end
+			return
+		}
+	}
+	s.flight.push(next, maxOneWaySpans)
+}
+
+func (f *Flow) addOldData(p *packet.Packet, s *sender, now span) {
+	from, to := s.flight.between(now.start, now.end)
+	var lateBytes, repeatedBytes uint32
+	for i, spans := from, s.flight.spans(); i < to; i++ {
+		old := &spans[i]
+		soon := now.at.Sub(old.at) < f.path.reorderWindow()
+		switch {
+		case old.state == hole:
+			if !soon && !sentEarlier(p, old.order) {
+				lateBytes += old.end - old.start
+			}
+			old.state = seen
+		case soon && now.order == old.order: // a copy, made by the network or a slow mirror
+			continue
+		default:
+			repeatedBytes += old.end - old.start
+			old.state = repeated
+		}
+		old.at, old.order = now.at, now.order
+	}
+	if p.PayloadLength == 0 {
+		return
+	}
+	if lateBytes > 0 {
+		lost := s.packets(min(lateBytes, p.PayloadLength), p.HasTimestamp)
+		s.lostBefore += lost
+		s.sent += lost
+	}
+	if repeatedBytes > 0 {
+		lost := s.packets(min(repeatedBytes, p.PayloadLength), p.HasTimestamp)
+		s.lostAfter += int32(lost)
+		s.disprovable += lost
+	} else if from == to {
+		s.needless++
+	}
+}
+
+// sentEarlier reports whether p left its sender before the packet with the given order: it was overtaken, not sent again.
+func sentEarlier(p *packet.Packet, order uint32) bool {
+	const furthestOvertaken = 128 // packets; short, because some hosts' identifiers are random
+	if p.HasTimestamp {
+		return before(p.Timestamp, order)
+	}
+	return uint16(order)-p.ID-1 < furthestOvertaken
+}

@@ -1,0 +1,76 @@
+// Package mos turns delay, loss and rate into a mean opinion score from 1 to 5,
+// by equations 5 and 7 of the traffic paper, and says what costs the most.
+package mos
+
+import (
+	"errors"
+	"math"
+	"time"
+)
+
+// Metrics are what a curve scores. One that was not measured, which is 0 for the
+// round trip and NaN for the others, takes its best value.
+type Metrics struct {
+	RTT  time.Duration
+	Loss float64 // a fraction
+	Kbps float64
+}
+
+// A Curve is one service's equations 5 and 7, with delay in seconds, loss as a fraction and rate in kbit/s:
+//
+//	QoS = A exp(B delay) + C/(loss + D) + P log10(rate) + Q
+//	MOS = Alpha exp(-Beta QoS) + Gamma
+type Curve struct {
+	Alpha float64 `json:"alpha"`
+	Beta  float64 `json:"beta"`
+	Gamma float64 `json:"gamma"`
+	A     float64 `json:"a"`
+	B     float64 `json:"b"`
+	C     float64 `json:"c"`
+	D     float64 `json:"d"`
+	P     float64 `json:"p"`
+	Q     float64 `json:"q"`
+	// NeedKbps caps the rate, so that speed can't buy off delay.
+	NeedKbps float64 `json:"need_kbps"`
+}
+
+// Limits on the metrics, which keep the terms finite.
+const (
+	leastKbps   = 1
+	greatestRTT = 20 * time.Second
+)
+
+// terms holds how far each term of equation 5 lies above its best value.
+type terms struct{ delay, loss, rate float64 }
+
+func (t terms) sum() float64 { return t.delay + t.loss + t.rate }
+
+func (c *Curve) terms(m Metrics) (t terms) {
+	t.delay = c.A * math.Expm1(c.B*min(m.RTT, greatestRTT).Seconds())
+	if m.Loss > 0 {
+		t.loss = c.C/(m.Loss+c.D) - c.C/c.D
+	}
+	if m.Kbps < c.NeedKbps {
+		t.rate = c.P * math.Log10(max(m.Kbps, leastKbps)/c.NeedKbps)
+	}
+	return t
+}
+
+// unclamped is equation 7, given how far QoS lies above its best value.
+func (c *Curve) unclamped(impairment float64) float64 {
+	best := c.A + c.C/c.D + c.P*math.Log10(c.NeedKbps) + c.Q
+	return c.Alpha*math.Exp(-c.Beta*(best+impairment)) + c.Gamma
+}
+
+func (c *Curve) at(impairment float64) float64 { return min(max(c.unclamped(impairment), 1), 5) }
+
+// Score returns the MOS, from 1 to 5.
+func (c *Curve) Score(m Metrics) float64 { return c.at(c.terms(m).sum()) }
+
+// check reports whether a worse network can never score higher, and no pole lies in range.
+func (c *Curve) check() error {
+	if c.Alpha > 0 && c.Beta > 0 && c.A*c.B >= 0 && c.C <= 0 && c.D > 0 && c.P <= 0 && c.NeedKbps >= leastKbps {
+		return nil
+	}
+	return errors.New("a curve would score a worse network higher")
+}

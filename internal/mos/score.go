@@ -1,0 +1,134 @@
+package mos
+
+import (
+	"math"
+	"time"
+
+	"github.com/qoescope/qoescope/internal/flow"
+	"github.com/qoescope/qoescope/internal/service"
+)
+
+// Cause is what lowers a score.
+type Cause uint8
+
+// The causes.
+const (
+	Delay Cause = iota
+	Loss
+	Jitter
+	Throughput
+	Plan // the line runs at the rate that it pays for
+	NoCause
+)
+
+var causeNames = [...]string{"delay", "loss", "jitter", "throughput", "plan", ""}
+
+func (c Cause) String() string { return causeNames[c] }
+
+// Basis is the set of metrics that a score rests on, a bit for each cause up to Throughput.
+type Basis uint8
+
+var basisNames = func() (names [1 << Plan]string) {
+	for b := range names {
+		for c := range Plan {
+			if b>>c&1 != 0 {
+				names[b] += "+" + c.String()
+			}
+		}
+		names[b] = names[b][min(len(names[b]), 1):]
+	}
+	return names
+}()
+
+// String joins the metrics with "+".
+func (b Basis) String() string { return basisNames[b] }
+
+// Has reports whether the score rests on a metric.
+func (b Basis) Has(c Cause) bool { return b>>c&1 != 0 }
+
+// A Score is one slice of one flow.
+type Score struct {
+	MOS   float64
+	Basis Basis
+	// Costs splits the points below the curve's best among the causes, and Sides says where each lies.
+	Costs [NoCause]float64
+	Sides [NoCause]flow.Side
+}
+
+// atPlan is the share of its plan's rate from which a line is full, allowing for headers below IP.
+const atPlan = 0.85
+
+// Score scores a slice. planKbps holds the subscriber's plan by direction, or 0. It
+// reports false where nothing was measured, or the service is not one that is scored.
+func (m *Model) Score(s service.Service, c *flow.Conditions, planKbps [2]float64) (score Score, ok bool) {
+	metrics := Metrics{RTT: c.RTT, Loss: c.Loss, Kbps: c.HeldKbps}
+	if s == service.FileSharing || s == service.WebBrowsing || s == service.Unknown {
+		metrics.Kbps = c.SharedKbps // they spread over many flows, and only the sum is felt
+	}
+	for cause, measured := range [...]bool{Delay: c.RTT > 0, Loss: !math.IsNaN(c.Loss), Jitter: c.Jitter > 0, Throughput: !math.IsNaN(metrics.Kbps)} {
+		if measured {
+			score.Basis |= 1 << cause
+		}
+	}
+	if s == service.Control || score.Basis == 0 || c.Active == 0 {
+		return score, false
+	}
+	curve := &m.Curves[s]
+	steady := curve.terms(metrics)
+	total := curve.terms(buffered(metrics, c.Jitter, s)).sum()
+	score.MOS = curve.at(total)
+	score.Sides = [...]flow.Side{Delay: c.DelaySide, Loss: c.LossSide, Jitter: c.JitterSide, Throughput: c.HeldSide, Plan: flow.Access}
+	if total > 0 {
+		perTerm := (curve.at(0) - score.MOS) / total
+		score.Costs = [...]float64{Delay: steady.delay * perTerm, Loss: steady.loss * perTerm, Jitter: max(total-steady.sum(), 0) * perTerm, Throughput: steady.rate * perTerm, Plan: 0}
+	}
+	if c.HeldByLoss {
+		score.blame(Throughput, Loss)
+	}
+	for d, kbps := range planKbps {
+		if kbps > 0 && c.LineKbps[d] >= atPlan*kbps {
+			score.blamePlan(c)
+		}
+	}
+	return score, true
+}
+
+func (s *Score) blame(symptom, cause Cause) {
+	s.Costs[cause], s.Costs[symptom] = s.Costs[cause]+s.Costs[symptom], 0
+}
+
+// blamePlan gives the plan what its shaper does to a full line: it limits the rate, queues and drops.
+func (s *Score) blamePlan(c *flow.Conditions) {
+	s.blame(Throughput, Plan)
+	if s.Sides[Loss] == flow.Access {
+		s.blame(Loss, Plan)
+	}
+	if s.Sides[Jitter] == flow.Access {
+		s.blame(Jitter, Plan)
+	}
+	if c.AccessQueue > c.RTT/2 {
+		s.blame(Delay, Plan)
+	}
+}
+
+// buffered returns the metrics behind a jitter buffer. The buffer grows to five times the jitter,
+// which adds delay, and the packets that it can't wait for are lost. Their lateness is taken to be
+// exponential, whose mean equals RFC 3550's jitter.
+func buffered(m Metrics, jitter time.Duration, s service.Service) Metrics {
+	const least = 40 * time.Millisecond // the curves already allow for this much
+	if jitter == 0 {
+		return m
+	}
+	greatest := 400 * time.Millisecond
+	if s == service.VoiceCall {
+		greatest = 100 * time.Millisecond
+	}
+	buffer := min(max(5*jitter, least), greatest)
+	late := math.Exp(-buffer.Seconds() / jitter.Seconds())
+	if m.RTT += 2 * (buffer - least); m.Loss > 0 {
+		m.Loss += (1 - m.Loss) * late
+	} else {
+		m.Loss = late
+	}
+	return m
+}

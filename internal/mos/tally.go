@@ -1,0 +1,144 @@
+package mos
+
+import (
+	"cmp"
+	"math"
+	"time"
+
+	"github.com/qoescope/qoescope/internal/flow"
+	"github.com/qoescope/qoescope/internal/packet"
+)
+
+const (
+	// Poor is the score below which a slice counts as a bad experience.
+	Poor = 3.0
+	// Scores are added in thousandths, so that a total doesn't depend on the order of adding.
+	perPoint = 1000
+	// noticeable is the loss of score from which a cause is named.
+	noticeable = 0.25
+	// A slice with fewer packets is near idle: its score says little of what anyone felt.
+	inUsePackets = 50
+	// leadingSeconds is how long full scores must last to stand for a total alone.
+	leadingSeconds = 5
+)
+
+// A part adds up scores, each weighted by the seconds in which its flow carried data.
+type part struct {
+	seconds, points uint64
+	costs           [NoCause][flow.UnknownSide + 1]uint64
+}
+
+func (p *part) merge(other *part) {
+	p.seconds, p.points = p.seconds+other.seconds, p.points+other.points
+	for cause := range p.costs {
+		for side := range p.costs[cause] {
+			p.costs[cause][side] += other.costs[cause][side]
+		}
+	}
+}
+
+func (p *part) mean() float64 { return float64(p.points) / float64(p.seconds) / perPoint }
+
+// total names the cause that costs most, and the side where most of that lies.
+func (p *part) total() Total {
+	total := Total{MOS: p.mean(), Cause: NoCause, Side: flow.UnknownSide}
+	var lost, greatest uint64
+	for cause, sides := range p.costs {
+		cost := sides[flow.Access] + sides[flow.Internet] + sides[flow.UnknownSide]
+		if lost += cost; cost > greatest {
+			total.Cause, greatest = Cause(cause), cost
+		}
+	}
+	if lost == 0 || float64(lost) < noticeable*perPoint*float64(p.seconds) {
+		total.Cause = NoCause
+		return total
+	}
+	sides := p.costs[total.Cause]
+	for side := range flow.UnknownSide {
+		if sides[side] > sides[total.Side] {
+			total.Side = side
+		}
+	}
+	return total
+}
+
+// A Total is what scores come to.
+type Total struct {
+	MOS   float64 // NaN where nothing was scored
+	Cause Cause
+	Side  flow.Side
+}
+
+// A Moment is one slice's score, and when the slice began.
+type Moment struct {
+	Total
+	At packet.Time
+}
+
+// A Tally adds up the scores of slices. Tallies merge exactly. The zero value holds no score.
+type Tally struct {
+	// A partial score, of a near-idle flow or one that hides its loss, is only a ceiling.
+	full, partial part
+	Basis         Basis
+	Bytes         uint64 // in the slices that were scored
+	PoorTime      time.Duration
+	Lowest        Moment // its MOS is 0 while there is no score
+}
+
+// Add counts the score of a slice that carried data for the active time.
+func (t *Tally) Add(score *Score, s *flow.Slice, active time.Duration) {
+	one := part{seconds: uint64(active / time.Second)}
+	one.points = uint64(math.Round(score.MOS*perPoint)) * one.seconds
+	for cause, cost := range score.Costs {
+		one.costs[cause][score.Sides[cause]] = uint64(math.Round(cost*perPoint)) * one.seconds
+	}
+	if score.Basis.Has(Loss) && s.Packets[flow.Up]+s.Packets[flow.Down] >= inUsePackets {
+		t.full.merge(&one)
+	} else {
+		t.partial.merge(&one)
+	}
+	t.Basis |= score.Basis
+	t.Bytes += s.TotalBytes()
+	if score.MOS < Poor {
+		t.PoorTime += active
+	}
+	t.noteLowest(Moment{one.total(), s.Last.Truncate(flow.SliceLength)})
+}
+
+func (t *Tally) noteLowest(m Moment) {
+	old := t.Lowest
+	if old.MOS == 0 || cmp.Or(cmp.Compare(m.MOS, old.MOS), cmp.Compare(m.At, old.At), cmp.Compare(m.Cause, old.Cause), cmp.Compare(m.Side, old.Side)) < 0 {
+		t.Lowest = m
+	}
+}
+
+// Merge adds other to t.
+func (t *Tally) Merge(other *Tally) {
+	if other.Basis == 0 {
+		return
+	}
+	t.full.merge(&other.full)
+	t.partial.merge(&other.partial)
+	t.Basis |= other.Basis
+	t.Bytes += other.Bytes
+	t.PoorTime += other.PoorTime
+	t.noteLowest(other.Lowest)
+}
+
+// Total returns the weighted mean. Partial scores may lower that of the full ones, but never raise it.
+func (t *Tally) Total() Total {
+	if t.Basis == 0 {
+		return Total{math.NaN(), NoCause, flow.UnknownSide}
+	}
+	all := t.full
+	all.merge(&t.partial)
+	if t.full.seconds >= leadingSeconds && t.full.mean() < all.mean() {
+		return t.full.total()
+	}
+	return all.total()
+}
+
+// ScoredTime returns the seconds of use that were scored, summed over flows.
+func (t *Tally) ScoredTime() time.Duration {
+	return time.Duration(t.full.seconds+t.partial.seconds) * time.Second
+}

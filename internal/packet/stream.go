@@ -1,0 +1,172 @@
+package packet
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+)
+
+// An Input is a capture that a Stream can open.
+type Input struct {
+	Name string
+	Open func() (io.ReadCloser, error)
+	// Reopens is true of a file and false of a pipe. A file stays closed until its turn.
+	Reopens bool
+}
+
+// A Stream merges captures by time. Rotated files follow one another in whatever
+// order they were named, and files that overlap interleave.
+type Stream struct {
+	Buffers Buffers
+	// Warnings name the files that were cut off or only partly readable.
+	Warnings []string
+
+	waiting []*source // ordered by the time of their next frame
+	current *source
+	until   Time // when a waiting source takes over
+}
+
+type source struct {
+	Input
+	order     int
+	closer    io.Closer
+	file      *file
+	head      Frame // its next frame, while it waits
+	read      int
+	skipped   int
+	linkError error // why frames were skipped
+}
+
+// OpenStream checks that every input is a capture, and finds where each starts.
+func OpenStream(inputs []Input) (*Stream, error) {
+	s := &Stream{}
+	for i, input := range inputs {
+		src := &source{Input: input, order: i}
+		if err := s.start(src); errors.Is(err, io.EOF) {
+			continue
+		} else if err != nil {
+			s.Close()
+			return nil, err
+		}
+		if input.Reopens && len(inputs) > 1 {
+			src.head.Data, src.file.lent = nil, false
+			src.close()
+		}
+		s.wait(src)
+	}
+	return s, nil
+}
+
+// Next reads the next frame, and returns io.EOF after the last. The frame's bytes
+// stay valid until their buffer is handed back to Buffers.
+func (s *Stream) Next(frame *Frame) error {
+	if src := s.current; src != nil {
+		err := s.read(src, frame)
+		switch {
+		case err == nil && frame.Time <= s.until:
+			return nil
+		case err == nil:
+			src.head = *frame
+			s.wait(src)
+		case !errors.Is(err, io.EOF):
+			return err
+		}
+		s.current = nil
+	}
+	if len(s.waiting) == 0 {
+		return io.EOF
+	}
+	src := s.waiting[0]
+	s.waiting = slices.Delete(s.waiting, 0, 1)
+	if src.file == nil {
+		if err := s.start(src); errors.Is(err, io.EOF) {
+			return fmt.Errorf("%s: emptied while it waited its turn; analyze a copy that the capture no longer rotates", src.Name)
+		} else if err != nil {
+			return err
+		}
+	}
+	s.current, s.until, *frame = src, math.MaxInt64, src.head
+	if len(s.waiting) > 0 {
+		s.until = s.waiting[0].head.Time
+	}
+	return nil
+}
+
+// Close closes the inputs that are still open.
+func (s *Stream) Close() {
+	for _, src := range append(s.waiting, s.current) {
+		if src != nil {
+			src.close()
+		}
+	}
+	s.waiting, s.current = nil, nil
+}
+
+func (s *Stream) wait(src *source) {
+	at, _ := slices.BinarySearchFunc(s.waiting, src, func(a, b *source) int {
+		return cmp.Or(cmp.Compare(a.head.Time, b.head.Time), cmp.Compare(a.order, b.order))
+	})
+	s.waiting = slices.Insert(s.waiting, at, src)
+}
+
+// start opens a source and reads its first frame.
+func (s *Stream) start(src *source) error {
+	in, err := src.Open()
+	if err != nil {
+		return err
+	}
+	src.closer, src.read, src.skipped = in, 0, 0
+	if src.file, err = newFile(in, &s.Buffers); err != nil {
+		src.close()
+		return fmt.Errorf("%s: %w", src.Name, err)
+	}
+	return s.read(src, &src.head)
+}
+
+// read skips the frames of interfaces that we can't decode, since a pcapng file may have others.
+func (s *Stream) read(src *source, frame *Frame) error {
+	for {
+		if err := src.file.next(frame); err != nil {
+			return s.finish(src, err)
+		}
+		if frame.Link.readable() {
+			src.read++
+			src.file.lent = true
+			return nil
+		}
+		if src.skipped++; src.skipped == 1 {
+			src.linkError = frame.Link.check()
+		}
+	}
+}
+
+// finish closes a source that gave err, and returns io.EOF unless the run must stop.
+func (s *Stream) finish(src *source, err error) error {
+	defer src.close()
+	switch {
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		s.Warnings = append(s.Warnings, fmt.Sprintf("%s: cut off in mid-packet after byte %d; the results cover its %d whole packets", src.Name, src.file.offset(), src.read))
+	case !errors.Is(err, io.EOF):
+		return fmt.Errorf("%s: %w", src.Name, err)
+	}
+	if src.skipped > 0 && src.read == 0 {
+		return fmt.Errorf("%s: %w", src.Name, src.linkError)
+	}
+	if src.skipped > 0 {
+		s.Warnings = append(s.Warnings, fmt.Sprintf("%s: %d packets skipped: %v", src.Name, src.skipped, src.linkError))
+	}
+	return io.EOF
+}
+
+func (src *source) close() {
+	if src.file != nil {
+		src.file.close()
+	}
+	if src.closer != nil {
+		_ = src.closer.Close() // it was only read
+	}
+	src.file, src.closer = nil, nil
+}

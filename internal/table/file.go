@@ -1,0 +1,78 @@
+package table
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// A File is written under a temporary name and takes its own only when it is
+// whole, so that a failure leaves neither half a file nor a spoilt old one.
+type File struct {
+	file      *os.File
+	name      string // as the user gave it
+	path      string
+	temporary bool
+}
+
+// CreateFile starts a file. A device or a pipe is written in place.
+func CreateFile(name string) (*File, error) {
+	f := &File{name: name, path: name}
+	old, err := os.Stat(name)
+	if err == nil && !old.Mode().IsRegular() {
+		f.file, err = os.OpenFile(name, os.O_WRONLY, 0)
+		return f, f.explain(err)
+	}
+	mode := fs.FileMode(0o666)
+	if err == nil {
+		if f.path, err = filepath.EvalSymlinks(name); err != nil {
+			return nil, f.explain(err)
+		}
+		mode = old.Mode().Perm()
+	}
+	temporary := filepath.Join(filepath.Dir(f.path), ".qoescope-"+rand.Text()[:12]+".tmp")
+	f.file, err = os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	f.temporary = true
+	return f, f.explain(err)
+}
+
+// explain speaks of the user's name for the file, not the temporary one.
+func (f *File) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	if cause := errors.Unwrap(err); cause != nil {
+		err = cause
+	}
+	return fmt.Errorf("%s: can't write it: %w; choose a file in a folder that exists, is yours and has room", f.name, err)
+}
+
+func (f *File) Write(b []byte) (int, error) {
+	n, err := f.file.Write(b)
+	return n, f.explain(err)
+}
+
+// Commit closes the file and gives it its name.
+func (f *File) Commit() error {
+	err := f.file.Close()
+	if err == nil && f.temporary {
+		err = os.Rename(f.file.Name(), f.path)
+	}
+	return f.explain(err)
+}
+
+// Discard closes the file, and removes it unless it was committed.
+func (f *File) Discard() {
+	_ = f.file.Close() // it may be closed already
+	f.Abandon()
+}
+
+// Abandon is Discard for a process that is about to exit while another goroutine still writes.
+func (f *File) Abandon() {
+	if f.temporary {
+		_ = os.Remove(f.file.Name()) // it may be renamed already
+	}
+}

@@ -1,0 +1,187 @@
+package view
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/qoescope/qoescope/internal/flow"
+	"github.com/qoescope/qoescope/internal/mos"
+	"github.com/qoescope/qoescope/internal/pipeline"
+	"github.com/qoescope/qoescope/internal/table"
+)
+
+const (
+	screenLines  = 24
+	fewestListed = 5
+)
+
+// writeText writes the summary for a person, within a screen where it can.
+func (v *summary) writeText(stats pipeline.Stats) error {
+	var page bytes.Buffer
+	onPage := v.target
+	onPage.Out = &page
+	all := &v.all
+	if all.flows == 0 {
+		page.WriteString("The capture holds no IP packets.\n")
+	} else {
+		fmt.Fprintf(&page, "%s UTC, for %s: %s in %s\n\n", all.First.UTC().Format(time.DateTime), duration(all.Last.Sub(all.First)),
+			size(all.TotalBytes()), counted(all.flows, "flow"))
+		_ = v.writeServices(onPage) // a buffer takes everything
+		const otherLines = 7
+		_ = v.writeComplaints(onPage, min(max(screenLines-bytes.Count(page.Bytes(), []byte("\n"))-otherLines, fewestListed), mostListed))
+		fmt.Fprintf(&page, "\nFailed: %s of %s, %s of %s. Evicted: %s.\n", grouped(all.Connections.Bad), counted(all.Connections.All, "connection"),
+			grouped(all.DNSQueries.Bad), counted(all.DNSQueries.All, "DNS lookup"), counted(stats.Evicted, "flow"))
+	}
+	fmt.Fprintf(&page, "Packets: %s read, %s undecodable, %s duplicate, %s not IP, %s missed by the tap.\n",
+		grouped(stats.Frames), grouped(stats.Undecodable), grouped(stats.Duplicates), grouped(stats.NotIP), grouped(all.Missed))
+	_, err := page.WriteTo(v.target.Out)
+	return err
+}
+
+func (v *summary) writeServices(target table.Target) error {
+	right := func(name string) table.Column { return table.Column{Name: name, Right: true} }
+	row := func(name string, t *total) []table.Cell {
+		var why, scored string
+		if t.tally != nil {
+			why = causeInWords(t.tally.Total())
+		}
+		if share := t.scoredShare(); !math.IsNaN(share) {
+			scored = fmt.Sprintf("%.0f%%", 100*share)
+		}
+		return []table.Cell{table.Text(name), table.Text(size(t.TotalBytes())), table.Text(grouped(t.flows)), table.Text(scored), MOSCell(t.mos()), table.Text(why)}
+	}
+	var rows [][]table.Cell
+	for _, s := range v.usedServices() {
+		rows = append(rows, row(s.String(), &v.services[s]))
+	}
+	if len(rows) > 1 {
+		rows = append(rows, row("all", &v.all))
+	}
+	return writeAll(target.NewWriter([]table.Column{text("Service"), right("Traffic"), right("Flows"), right("Scored"), number("MOS", 1), text("Main cause")}), rows)
+}
+
+func (v *summary) writeComplaints(target table.Target, most int) error {
+	complaints, judged := v.complaints()
+	var err error
+	switch {
+	case judged == 0:
+		_, err = fmt.Fprintln(target.Out, "\nNo subscriber has enough measured traffic to judge; --by flow shows what there is.")
+	case len(complaints) == 0:
+		_, err = fmt.Fprintf(target.Out, "\nNo service scores below %.0f for the %s with enough traffic to judge.\n", good, counted(uint64(judged), "subscriber"))
+	case len(complaints) > most:
+		_, err = fmt.Fprintf(target.Out, "\nThe worst %d of %s who suffer, among %s judged (--by subscriber has all):\n", most, grouped(uint64(len(complaints))), grouped(uint64(judged)))
+	default:
+		_, err = fmt.Fprintf(target.Out, "\nWho suffers, among %s judged:\n", counted(uint64(judged), "subscriber"))
+	}
+	if err != nil || len(complaints) == 0 {
+		return err
+	}
+	var rows [][]table.Cell
+	for _, c := range complaints[:min(len(complaints), most)] {
+		name := c.name
+		if c.group != "" {
+			name += " (" + c.group + ")"
+		}
+		if c.use == nil {
+			rows = append(rows, []table.Cell{table.Text(name), {}, {}, table.Text(c.failuresInWords()).Styled(table.Red)})
+		} else {
+			rows = append(rows, []table.Cell{table.Text(name), table.Text(c.use.service.String()), MOSCell(c.use.mos()), table.Text(c.use.inWords())})
+		}
+	}
+	return writeAll(target.NewWriter([]table.Column{text("Subscriber"), text("Service"), number("MOS", 1), text("Why")}), rows)
+}
+
+func (c *complaint) failuresInWords() string {
+	if isFailing(c.connections) {
+		return fmt.Sprintf("%s of %s got no answer", grouped(c.connections.Bad), counted(c.connections.All, "connection"))
+	}
+	return fmt.Sprintf("%s of %s failed", grouped(c.dns.Bad), counted(c.dns.All, "DNS lookup"))
+}
+
+func onSide(side flow.Side) string {
+	if side == flow.UnknownSide {
+		return ""
+	}
+	return " on the " + side.String() + " side"
+}
+
+func causeInWords(t mos.Total) string {
+	switch t.Cause {
+	case mos.NoCause:
+		return ""
+	case mos.Plan:
+		return "the plan's rate"
+	case mos.Throughput:
+		return "low throughput" + onSide(t.Side)
+	}
+	return t.Cause.String() + onSide(t.Side)
+}
+
+// inWords gives the cause with its figure or, where the whole was good, the bad spell.
+func (u *use) inWords() string {
+	t := u.tally.Total()
+	if lowest := u.tally.Lowest; t.MOS >= good {
+		return fmt.Sprintf("%.1f at %s: %s", lowest.MOS, lowest.At.UTC().Format(time.TimeOnly), causeInWords(lowest.Total))
+	}
+	_, losses := u.LossRates()
+	jitter, _ := u.Jitter()
+	switch kbps := u.ThroughputKbps(); {
+	case t.Cause == mos.Delay && u.SideRTT[t.Side].Median() > 0:
+		return fmt.Sprintf("%d ms round trip%s", u.SideRTT[t.Side].Median().Round(time.Millisecond).Milliseconds(), onSide(t.Side))
+	case t.Cause == mos.Loss && losses[t.Side] > 0:
+		return fmt.Sprintf("%.1f%% of packets lost%s", 100*losses[t.Side], onSide(t.Side))
+	case t.Cause == mos.Jitter:
+		return fmt.Sprintf("%d ms of jitter%s", jitter.Round(time.Millisecond).Milliseconds(), onSide(t.Side))
+	case t.Cause == mos.Throughput && kbps > 0:
+		return "held to " + scaled(kbps*1000, "bit/s") + onSide(t.Side)
+	case t.Cause == mos.Plan:
+		return "the line is full at its plan's rate"
+	}
+	return causeInWords(t)
+}
+
+func size(bytes uint64) string {
+	if bytes < 1000 {
+		return grouped(bytes) + " B"
+	}
+	return scaled(float64(bytes), "B")
+}
+
+// scaled writes a value of 1000 or more with a decimal prefix.
+func scaled(value float64, unit string) string {
+	const prefixes = "kMGTP"
+	i := 0
+	for value /= 1000; value >= 999.5 && i < len(prefixes)-1; i++ {
+		value /= 1000
+	}
+	if value < 99.95 {
+		return fmt.Sprintf("%.1f %c%s", value, prefixes[i], unit)
+	}
+	return fmt.Sprintf("%.0f %c%s", value, prefixes[i], unit)
+}
+
+func grouped(n uint64) string {
+	digits := strconv.AppendUint(nil, n, 10)
+	for at := len(digits) - 3; at > 0; at -= 3 {
+		digits = slices.Insert(digits, at, ',')
+	}
+	return string(digits)
+}
+
+func counted(n uint64, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return grouped(n) + " " + noun + "s"
+}
+
+func duration(d time.Duration) time.Duration {
+	if d < time.Second {
+		return d.Round(time.Millisecond)
+	}
+	return d.Round(time.Second)
+}
