@@ -94,7 +94,7 @@ func (a *analyze) config() (config pipeline.Config, err error) {
 		local = append(local, network)
 	}
 	classifier := &service.Classifier{}
-	config = pipeline.Config{Directory: subscriber.NewDirectory(local), Classifier: classifier, Interval: a.interval, MaxFlows: a.maxFlows}
+	config = pipeline.Config{Directory: subscriber.NewDirectory(local), Classifier: classifier, Interval: a.interval, MaxFlows: a.maxFlows, OpenFlows: newPacer().follow}
 	if a.subscribers != "" {
 		if err := readInput(a.subscribers, config.Directory.ReadAccounts); err != nil {
 			return config, err

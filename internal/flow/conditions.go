@@ -33,23 +33,23 @@ const (
 // for it. What a sparse flow did not measure anew is carried over from earlier
 // slices. A duration is 0 and a number is NaN where nothing is known.
 type Conditions struct {
-	// Active is the seconds of the slice that carried data.
+	Start          packet.Time // of the slice
+	Packets, Bytes uint64
+	// Active is the seconds of the slice that carried data. It is 0 where there is too little to judge.
 	Active time.Duration
 	// RTT is the whole round trip or, where only one side's can be seen, that.
 	RTT         time.Duration
-	DelaySide   Side
 	AccessQueue time.Duration // the part of RTT above the access side's floor
 	Loss        float64
-	LossSide    Side
 	Jitter      time.Duration
-	JitterSide  Side
 	// HeldKbps is the flow's rate while the network held it back, and SharedKbps that
 	// of all the subscriber's flows meanwhile.
 	HeldKbps, SharedKbps float64
-	HeldSide             Side
-	HeldByLoss           bool
 	// LineKbps is the rate of all the subscriber's flows while this one was active, by direction.
 	LineKbps [2]float64
+
+	DelaySide, LossSide, JitterSide, HeldSide Side
+	HeldByLoss                                bool
 }
 
 // evidence is what a flow has gathered toward its next Conditions.
@@ -65,8 +65,11 @@ type evidence struct {
 
 // judge sets c from the slice that is ending.
 func (f *Flow) judge(c *Conditions) {
-	*c = Conditions{Loss: math.NaN(), HeldKbps: math.NaN(), SharedKbps: math.NaN()}
 	s := f.slice
+	*c = Conditions{
+		Start: f.sliceEnd.Add(-SliceLength), Packets: s.Packets[Up] + s.Packets[Down], Bytes: s.TotalBytes(),
+		Loss: math.NaN(), HeldKbps: math.NaN(), SharedKbps: math.NaN(),
+	}
 	if f.evidence == nil {
 		if f.Packets() < enoughTimings && (f.ended || f.path.timings == 0) { // a scan or a look-up: nothing to keep
 			return
@@ -76,7 +79,7 @@ func (f *Flow) judge(c *Conditions) {
 	e := f.evidence
 	e.gatherLoss(s)
 	e.gatherDelay(s)
-	if s.Packets[Up]+s.Packets[Down] < busyPackets && f.path.timings-e.timings < enoughTimings {
+	if c.Packets < busyPackets && f.path.timings-e.timings < enoughTimings {
 		return
 	}
 	e.timings = f.path.timings
@@ -193,6 +196,6 @@ func (f *Flow) hidesQueue(d Direction) bool {
 	if f.tcp != nil {
 		return d == Up && !f.tcp.stamped
 	}
-	isQUIC := f.inspector.Protocol == sniff.QUIC || f.Protocol == packet.UDP && f.Server.Port() == httpsPort && (f.media == nil || f.media.kind == NoMedia)
+	isQUIC := f.inspector.Protocol == sniff.QUIC || f.up.Protocol == packet.UDP && f.up.DstPort == httpsPort && (f.media == nil || f.media.kind == NoMedia)
 	return isQUIC && (f.quic == nil || !f.quic.spins())
 }

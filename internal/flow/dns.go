@@ -22,13 +22,13 @@ func (f *Flow) addDNS(p *packet.Packet) bool {
 		return false
 	}
 	f.inspector.Protocol = sniff.DNS
-	if message.Name != "" && p.Dst == f.Client.Addr() {
+	if message.Name != "" && p.Dst == f.up.Src {
 		f.meter.hints.resolve(f.owner, message)
 	}
 	f.expireQueries(p.Time)
 	i := slices.IndexFunc(f.queries, func(q query) bool { return q.id == message.ID })
 	switch {
-	case !message.Response && i < 0 && p.Src == f.Client.Addr() && len(f.queries) < maxQueries:
+	case !message.Response && i < 0 && p.Src == f.up.Src && len(f.queries) < maxQueries:
 		f.queries = append(f.queries, query{p.Time, message.ID})
 		f.slice.DNSQueries.All++
 	case message.Response && i >= 0:

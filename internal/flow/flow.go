@@ -31,10 +31,10 @@ const (
 
 // An Observer follows one flow. It must not keep the flow after End.
 type Observer interface {
-	// Slice takes a finished slice, which is now the observer's, and the conditions that held in it.
+	// Slice takes a finished slice, which is the observer's until it calls Meter.Recycle, and the conditions that held in it.
 	Slice(f *Flow, s *Slice, c *Conditions)
-	// Advance tells the time, about once a slice.
-	Advance(f *Flow, now packet.Time)
+	// Advance tells the time, about once a slice. While the flow is silent, it is not called again before next.
+	Advance(f *Flow, now packet.Time) (next packet.Time)
 	End(f *Flow)
 }
 
@@ -44,35 +44,43 @@ type Flow struct {
 	slice         *Slice
 	sliceEnd      packet.Time
 	Last          packet.Time
+	wake          packet.Time // before which a silent flow needs no attention
 	tcp           *connection
 	line          *line
 	activeSeconds uint16 // a bit for each second of the slice that carried data
-	Protocol      packet.Protocol
-	clientIsLow   bool // in key
-	answered      bool // packets other than resets have gone both ways
+	answered      bool   // packets other than resets have gone both ways
 	ended         bool
 	lone          bool // it has had one packet
 	local         bool // the client is a subscriber whether or not it is answered
 	adoptable     bool
 	spoke         [2]bool
+	up            packet.Tuple
 	lineAtLast    [2]uint64
 	inspector     sniff.Inspector
 	Features      Features
 	runs          [2]run
 
-	Client, Server netip.AddrPort
-	First          packet.Time
-	owner          subscriber.Subscriber
-	resolvedName   string
-	lineAtStart    [2]uint64
-	path           path
-	evidence       *evidence
-	media          *media
-	quic           *quicTimer
-	queries        []query
-	observer       Observer
-	meter          *Meter
+	First        packet.Time
+	owner        subscriber.Subscriber
+	resolvedName string
+	lineAtStart  [2]uint64
+	path         path
+	evidence     *evidence
+	media        *media
+	quic         *quicTimer
+	queries      []query
+	observer     Observer
+	meter        *Meter
 }
+
+// Client returns the subscriber's end or, failing that, the one that opened the flow.
+func (f *Flow) Client() netip.AddrPort { return netip.AddrPortFrom(f.up.Src.IP(), f.up.SrcPort) }
+
+// Server returns the other end.
+func (f *Flow) Server() netip.AddrPort { return netip.AddrPortFrom(f.up.Dst.IP(), f.up.DstPort) }
+
+// Protocol returns the flow's IP protocol.
+func (f *Flow) Protocol() packet.Protocol { return f.up.Protocol }
 
 // Subscriber returns whose flow this is. A foreign opener counts once it is answered, so scanners are nobody.
 func (f *Flow) Subscriber() subscriber.Subscriber {
@@ -81,9 +89,6 @@ func (f *Flow) Subscriber() subscriber.Subscriber {
 	}
 	return subscriber.Subscriber{}
 }
-
-// Answered reports whether both ends have spoken, resets aside.
-func (f *Flow) Answered() bool { return f.answered }
 
 // Packets returns the packets of both directions so far.
 func (f *Flow) Packets() uint64 { return f.Features.Packets(Up) + f.Features.Packets(Down) }
@@ -155,7 +160,7 @@ func (f *Flow) add(p *packet.Packet, d Direction) {
 	s.Packets[d] += uint64(p.Parts)
 	s.Bytes[d] += uint64(p.Length)
 	f.line.bytes[d] += uint64(p.Length)
-	f.lineAtLast = f.line.bytes
+	f.lineAtLast[Up], f.lineAtLast[Down] = f.line.bytes[Up], f.line.bytes[Down] // one wide read would wait for the write above
 	if p.PayloadLength > 0 {
 		f.activeSeconds |= 1 << min(f.sliceEnd.Sub(p.Time+1)/time.Second, SliceLength/time.Second-1)
 	}
@@ -169,7 +174,7 @@ func (f *Flow) add(p *packet.Packet, d Direction) {
 	}
 	f.Features.Add(d, p.Time, p.Length)
 	f.addBurst(p, d)
-	if f.Protocol == packet.UDP && !p.Continuation {
+	if p.Protocol == packet.UDP && !p.Continuation {
 		f.addDatagram(p, d)
 	}
 }
@@ -191,7 +196,7 @@ func (f *Flow) addDatagram(p *packet.Packet, d Direction) {
 }
 
 func (f *Flow) openSlice(at packet.Time) {
-	f.slice = slicePool.Get().(*Slice)
+	f.slice = f.meter.spareSlices.Get()
 	f.slice.First = at
 	f.sliceEnd = at.Truncate(SliceLength).Add(SliceLength)
 	f.lineAtStart = f.line.bytes

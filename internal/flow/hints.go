@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"net/netip"
 	"time"
 
 	"github.com/qoescope/qoescope/internal/packet"
@@ -20,7 +19,7 @@ const (
 // An address can serve other names to others, so hints are never shared.
 type hintKey struct {
 	owner  subscriber.Subscriber
-	server netip.Addr
+	server packet.Address
 	port   uint16
 }
 
@@ -60,12 +59,12 @@ func (h *hints) advance(now packet.Time) {
 	}
 }
 
-func (f *Flow) serverKey() hintKey { return hintKey{owner: f.owner, server: f.Server.Addr()} }
-func (f *Flow) portKey() hintKey   { return hintKey{owner: f.owner, port: f.Client.Port()} }
+func (f *Flow) serverKey() hintKey { return hintKey{owner: f.owner, server: f.up.Dst} }
+func (f *Flow) portKey() hintKey   { return hintKey{owner: f.owner, port: f.up.SrcPort} }
 
 func (h *hints) resolve(asker subscriber.Subscriber, answer *sniff.DNSMessage) {
 	for _, address := range answer.Addresses {
-		h.put(hintKey{owner: asker, server: address}, hint{resolved: answer.Name})
+		h.put(hintKey{owner: asker, server: packet.AddressOf(address)}, hint{resolved: answer.Name})
 	}
 }
 
@@ -84,7 +83,7 @@ func (h *hints) learn(f *Flow, before *sniff.Inspector) {
 		known.application = in.Protocol
 	}
 	h.put(f.serverKey(), known)
-	if in.Protocol == sniff.BitTorrent && f.Protocol == packet.UDP {
+	if in.Protocol == sniff.BitTorrent && f.up.Protocol == packet.UDP {
 		h.put(f.portKey(), hint{application: sniff.BitTorrent})
 	}
 }
@@ -92,7 +91,7 @@ func (h *hints) learn(f *Flow, before *sniff.Inspector) {
 func (h *hints) recall(f *Flow, c *Clues) {
 	known := h.get(f.serverKey())
 	c.NeighbourName = known.greeted
-	if c.Application == sniff.Unknown && c.Media == NoMedia && f.Server.Port() >= firstUnprivilegedPort {
+	if c.Application == sniff.Unknown && c.Media == NoMedia && f.up.DstPort >= firstUnprivilegedPort {
 		if c.Application = known.application; c.Application == sniff.Unknown {
 			c.Application = h.get(f.portKey()).application
 		}

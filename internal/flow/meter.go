@@ -2,31 +2,13 @@ package flow
 
 import (
 	"cmp"
-	"net/netip"
 	"slices"
 
 	"github.com/qoescope/qoescope/internal/packet"
 	"github.com/qoescope/qoescope/internal/sniff"
+	"github.com/qoescope/qoescope/internal/spare"
 	"github.com/qoescope/qoescope/internal/subscriber"
 )
-
-// A key is the same in both directions. Tags and tunnel ids are left out, since they may differ by direction.
-type key struct {
-	low, high netip.Addr
-	rest      uint64 // both ports and the protocol
-}
-
-func keyOf(src, dst netip.Addr, srcPort, dstPort uint16, protocol packet.Protocol) (k key, fromLow bool) {
-	if srcPort < dstPort || srcPort == dstPort && !dst.Less(src) {
-		return key{src, dst, uint64(srcPort)<<24 | uint64(dstPort)<<8 | uint64(protocol)}, true
-	}
-	return key{dst, src, uint64(dstPort)<<24 | uint64(srcPort)<<8 | uint64(protocol)}, false
-}
-
-func (f *Flow) key() key {
-	k, _ := keyOf(f.Client.Addr(), f.Server.Addr(), f.Client.Port(), f.Server.Port(), f.Protocol)
-	return k
-}
 
 // A line is what one subscriber's open flows share.
 type line struct {
@@ -46,70 +28,71 @@ type Load struct{ Flows, Lone int }
 type Meter struct {
 	directory *subscriber.Directory
 	observe   func() Observer
-	flows     map[key]*Flow
+	flows     flowTable
 	order     []*Flow // by start; ended flows stay until the next sweep
 	lone      int
 	lines     map[subscriber.Subscriber]*line
 	hints     hints
 
-	spareFlows       []*Flow
-	spareConnections []*connection
+	spareFlows       spare.Pool[Flow]
+	spareConnections spare.Pool[connection]
+	spareSlices      spare.Pool[Slice]
 	dns              sniff.DNSMessage
 	conditions       Conditions
+	fetcher          fetcher
 }
 
 // NewMeter returns an empty meter. It calls observe for each flow, when its first slice ends.
 func NewMeter(directory *subscriber.Directory, observe func() Observer) *Meter {
-	return &Meter{directory: directory, observe: observe, flows: map[key]*Flow{}, lines: map[subscriber.Subscriber]*line{}}
+	return &Meter{directory: directory, observe: observe, lines: map[subscriber.Subscriber]*line{}}
 }
 
 // Home returns the subscriber whose meter must get a packet. It is the same for both
 // directions. Between equals it is the end with the higher port, most often the client,
 // so that a subscriber's DNS answers and flows meet even where no network is known as local.
 func Home(directory *subscriber.Directory, p *packet.Packet) subscriber.Subscriber {
-	src, srcAccount := directory.Standing(p.Src)
-	dst, dstAccount := directory.Standing(p.Dst)
-	if src > dst || src == dst && (p.SrcPort > p.DstPort || p.SrcPort == p.DstPort && p.Src.Less(p.Dst)) {
-		return subscriber.Of(p.Src, srcAccount)
+	srcIP, dstIP := p.Src.IP(), p.Dst.IP()
+	src, srcAccount := directory.Standing(srcIP)
+	dst, dstAccount := directory.Standing(dstIP)
+	if src > dst || src == dst && (p.SrcPort > p.DstPort || p.SrcPort == p.DstPort && srcIP.Less(dstIP)) {
+		return subscriber.Of(srcIP, srcAccount)
 	}
-	return subscriber.Of(p.Dst, dstAccount)
+	return subscriber.Of(dstIP, dstAccount)
 }
 
-// Add measures a packet.
-func (m *Meter) Add(p *packet.Packet) {
-	k, fromLow := keyOf(p.Src, p.Dst, p.SrcPort, p.DstPort, p.Protocol)
-	f := m.flows[k]
-	if f != nil {
-		d := Down
-		if fromLow == f.clientIsLow {
-			d = Up
-		}
-		if !f.expired(p.Time) && (f.tcp == nil || !f.tcp.isReplacedBy(p, d)) {
-			if f.lone {
-				f.lone = false
-				m.lone--
-			}
-			f.add(p, d)
-			return
-		}
-		m.end(f, p.Time)
+// Add measures packets, in order.
+func (m *Meter) Add(packets ...*packet.Packet) {
+	m.fetcher.fetch(&m.flows, packets)
+	for _, p := range packets {
+		m.add(p)
 	}
-	f, d := m.open(p)
-	f.clientIsLow = fromLow == (d == Up)
-	m.flows[k] = f
+}
+
+func (m *Meter) add(p *packet.Packet) {
+	f, d := m.flows.find(&p.Tuple, p.Hash)
+	if f != nil && (f.expired(p.Time) || f.tcp != nil && f.tcp.isReplacedBy(p, d)) {
+		m.end(f, p.Time)
+		f = nil
+	}
+	if f == nil {
+		f, d = m.open(p)
+	} else if f.lone {
+		f.lone = false
+		m.lone--
+	}
 	f.add(p, d)
 }
 
 // open starts a flow and returns the direction of its first packet.
 func (m *Meter) open(p *packet.Packet) (*Flow, Direction) {
-	f, d := reuse(&m.spareFlows), Up
-	f.Client, f.Server = netip.AddrPortFrom(p.Src, p.SrcPort), netip.AddrPortFrom(p.Dst, p.DstPort)
-	standing, account := m.directory.Standing(p.Src)
-	if dst, dstAccount := m.directory.Standing(p.Dst); dst > standing || dst == standing && isReply(p) {
-		f.Client, f.Server, standing, account, d = f.Server, f.Client, dst, dstAccount, Down
+	f, d := m.spareFlows.Get(), Up
+	f.up = p.Tuple
+	standing, account := m.directory.Standing(p.Src.IP())
+	if dst, dstAccount := m.directory.Standing(p.Dst.IP()); dst > standing || dst == standing && isReply(p) {
+		f.up, standing, account, d = p.Reverse(), dst, dstAccount, Down
 	}
-	f.meter, f.Protocol, f.First, f.Last, f.lone = m, p.Protocol, p.Time, p.Time, true
-	f.owner = subscriber.Of(f.Client.Addr(), account)
+	f.meter, f.First, f.Last, f.lone = m, p.Time, p.Time, true
+	f.owner = subscriber.Of(f.up.Src.IP(), account)
 	f.local, f.adoptable = standing >= subscriber.Local, m.directory.AdoptsOpeners()
 	f.resolvedName = m.hints.resolvedName(f)
 	if f.line = m.lines[f.owner]; f.line == nil {
@@ -118,8 +101,9 @@ func (m *Meter) open(p *packet.Packet) (*Flow, Direction) {
 	}
 	f.line.flows++
 	if p.Protocol == packet.TCP {
-		f.tcp = reuse(&m.spareConnections)
+		f.tcp = m.spareConnections.Get()
 	}
+	m.flows.insert(f)
 	m.order = append(m.order, f)
 	m.lone++
 	return f, d
@@ -136,21 +120,17 @@ func isReply(p *packet.Packet) bool {
 	return p.SrcPort < firstUnprivilegedPort && p.DstPort >= firstUnprivilegedPort
 }
 
-func reuse[T any](spares *[]*T) *T {
-	n := len(*spares)
-	if n == 0 {
-		return new(T)
-	}
-	spare := (*spares)[n-1]
-	*spares = (*spares)[:n-1]
-	return spare
+// Recycle takes back a slice that an observer was given.
+func (m *Meter) Recycle(s *Slice) {
+	s.reset()
+	m.spareSlices.Put(s)
 }
 
 func (m *Meter) end(f *Flow, now packet.Time) {
 	f.ended = true
 	f.closeSlice(now)
 	f.observer.End(f)
-	delete(m.flows, f.key())
+	m.flows.remove(f)
 	if f.line.flows--; f.line.flows == 0 {
 		delete(m.lines, f.owner)
 	}
@@ -170,10 +150,10 @@ func (m *Meter) sweep(visit func(*Flow)) {
 		}
 		if f.tcp != nil {
 			f.tcp.reset()
-			m.spareConnections = append(m.spareConnections, f.tcp)
+			m.spareConnections.Put(f.tcp)
 		}
 		*f = Flow{}
-		m.spareFlows = append(m.spareFlows, f)
+		m.spareFlows.Put(f)
 		return true
 	})
 }
@@ -182,7 +162,11 @@ func (m *Meter) sweep(visit func(*Flow)) {
 // Waiting lets late packets into their slice, and lets every question in it be answered or fail.
 func (m *Meter) Advance(now packet.Time) {
 	m.hints.advance(now)
+	m.flows.shrink()
 	m.sweep(func(f *Flow) {
+		if f.slice == nil && f.Last < now && now < f.wake {
+			return
+		}
 		if f.expired(now) {
 			m.end(f, now)
 			return
@@ -191,22 +175,28 @@ func (m *Meter) Advance(now packet.Time) {
 			f.closeSlice(now)
 		}
 		if f.observer != nil {
-			f.observer.Advance(f, now)
+			f.wake = min(f.observer.Advance(f, now), f.Last.Add(f.timeout()))
 		}
 	})
 }
 
-// Close ends every flow.
-func (m *Meter) Close(now packet.Time) { m.sweep(func(f *Flow) { m.end(f, now) }) }
+// Close ends the flows that began by a time, once no more packets will come.
+func (m *Meter) Close(began, now packet.Time) {
+	for ; len(m.order) > 0 && m.order[0].First <= began; m.order = m.order[1:] {
+		if f := m.order[0]; !f.ended {
+			m.end(f, now)
+		}
+	}
+}
 
 // Load returns how full the meter is.
-func (m *Meter) Load() Load { return Load{Flows: len(m.flows), Lone: m.lone} }
+func (m *Meter) Load() Load { return Load{Flows: m.flows.size, Lone: m.lone} }
 
 // Trim ends flows early if the load is over limit, and returns how many. The oldest flows
 // of one packet go first, so that a scan displaces nothing real; then the longest silent.
 // It trims an eighth further than it must, so that a sweep is rare.
 func (m *Meter) Trim(limit Load, now packet.Time) (evicted int) {
-	before := len(m.flows)
+	before := m.flows.size
 	keep := Load{Flows: before, Lone: m.lone}
 	if before > limit.Flows {
 		keep.Flows = limit.Flows - limit.Flows/8
@@ -218,16 +208,16 @@ func (m *Meter) Trim(limit Load, now packet.Time) (evicted int) {
 		return 0
 	}
 	m.sweep(func(f *Flow) {
-		if f.lone && (m.lone > keep.Lone || len(m.flows) > keep.Flows) {
+		if f.lone && (m.lone > keep.Lone || m.flows.size > keep.Flows) {
 			m.end(f, now)
 		}
 	})
-	if excess := len(m.flows) - keep.Flows; excess > 0 {
+	if excess := m.flows.size - keep.Flows; excess > 0 {
 		bySilence := slices.Clone(m.order)
 		slices.SortStableFunc(bySilence, func(a, b *Flow) int { return cmp.Compare(a.Last, b.Last) })
 		for _, f := range bySilence[:excess] {
 			m.end(f, now)
 		}
 	}
-	return before - len(m.flows)
+	return before - m.flows.size
 }

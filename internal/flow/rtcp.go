@@ -61,9 +61,10 @@ func (f *Flow) callOf() *Flow {
 	if f.media.kind != NoMedia {
 		return f
 	}
-	k, _ := keyOf(f.Client.Addr(), f.Server.Addr(), f.Client.Port()-1, f.Server.Port()-1, f.Protocol)
-	call := f.meter.flows[k]
-	if call == nil || call.media == nil || call.slice == nil {
+	below := f.up
+	below.SrcPort, below.DstPort = below.SrcPort-1, below.DstPort-1
+	call, d := f.meter.flows.find(&below, below.FlowHash())
+	if call == nil || d != Up || call.media == nil || call.slice == nil {
 		return nil
 	}
 	return call

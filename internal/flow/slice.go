@@ -2,7 +2,6 @@ package flow
 
 import (
 	"math"
-	"sync"
 	"time"
 
 	"github.com/qoescope/qoescope/internal/packet"
@@ -74,26 +73,22 @@ type JitterSum struct{ Microseconds, Packets uint64 }
 type Slice struct {
 	First, Last    packet.Time
 	Packets, Bytes [2]uint64   // by direction
+	Delivery       [2]Transfer // by direction, while there was data to send
 	Loss           [2][2]Count // data packets sent and lost, by direction and side
 	Missed         uint64      // data packets that were delivered but not captured
 	WholeRTT       Histogram
 	SideRTT        [2]Histogram
 	MinRTT         time.Duration
 	Jitters        [2]JitterSum // by direction
-	Delivery       [2]Transfer  // by direction, while there was data to send
 	Connections    Count        // opened by the client, and unanswered
 	DNSQueries     Count        // asked, and failed
 }
 
-var slicePool = sync.Pool{New: func() any { return new(Slice) }}
-
-// Release lets the meter reuse a slice that it handed out.
-func (s *Slice) Release() {
-	*s = Slice{
-		WholeRTT: Histogram{s.WholeRTT.entries[:0]},
-		SideRTT:  [2]Histogram{{s.SideRTT[0].entries[:0]}, {s.SideRTT[1].entries[:0]}},
-	}
-	slicePool.Put(s)
+// reset empties a slice and keeps its histograms' memory.
+func (s *Slice) reset() {
+	whole, access, internet := s.WholeRTT.entries[:0], s.SideRTT[Access].entries[:0], s.SideRTT[Internet].entries[:0]
+	*s = Slice{}
+	s.WholeRTT.entries, s.SideRTT[Access].entries, s.SideRTT[Internet].entries = whole, access, internet
 }
 
 // Merge adds other to s.

@@ -61,6 +61,9 @@ const atPlan = 0.85
 // Score scores a slice. planKbps holds the subscriber's plan by direction, or 0. It
 // reports false where nothing was measured, or the service is not one that is scored.
 func (m *Model) Score(s service.Service, c *flow.Conditions, planKbps [2]float64) (score Score, ok bool) {
+	if s == service.Control || c.Active == 0 {
+		return score, false
+	}
 	metrics := Metrics{RTT: c.RTT, Loss: c.Loss, Kbps: c.HeldKbps}
 	if s == service.FileSharing || s == service.WebBrowsing || s == service.Unknown {
 		metrics.Kbps = c.SharedKbps // they spread over many flows, and only the sum is felt
@@ -70,7 +73,7 @@ func (m *Model) Score(s service.Service, c *flow.Conditions, planKbps [2]float64
 			score.Basis |= 1 << cause
 		}
 	}
-	if s == service.Control || score.Basis == 0 || c.Active == 0 {
+	if score.Basis == 0 {
 		return score, false
 	}
 	curve := &m.Curves[s]

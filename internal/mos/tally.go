@@ -85,24 +85,24 @@ type Tally struct {
 	Lowest        Moment // its MOS is 0 while there is no score
 }
 
-// Add counts the score of a slice that carried data for the active time.
-func (t *Tally) Add(score *Score, s *flow.Slice, active time.Duration) {
-	one := part{seconds: uint64(active / time.Second)}
+// Add counts the score of a slice.
+func (t *Tally) Add(score *Score, c *flow.Conditions) {
+	one := part{seconds: uint64(c.Active / time.Second)}
 	one.points = uint64(math.Round(score.MOS*perPoint)) * one.seconds
 	for cause, cost := range score.Costs {
 		one.costs[cause][score.Sides[cause]] = uint64(math.Round(cost*perPoint)) * one.seconds
 	}
-	if score.Basis.Has(Loss) && s.Packets[flow.Up]+s.Packets[flow.Down] >= inUsePackets {
+	if score.Basis.Has(Loss) && c.Packets >= inUsePackets {
 		t.full.merge(&one)
 	} else {
 		t.partial.merge(&one)
 	}
 	t.Basis |= score.Basis
-	t.Bytes += s.TotalBytes()
+	t.Bytes += c.Bytes
 	if score.MOS < Poor {
-		t.PoorTime += active
+		t.PoorTime += c.Active
 	}
-	t.noteLowest(Moment{one.total(), s.Last.Truncate(flow.SliceLength)})
+	t.noteLowest(Moment{one.total(), c.Start})
 }
 
 func (t *Tally) noteLowest(m Moment) {

@@ -1,9 +1,6 @@
 package packet
 
-import (
-	"encoding/binary"
-	"net/netip"
-)
+import "encoding/binary"
 
 // maxHeaders bounds the headers read in a frame, and so how deep tunnels nest.
 const maxHeaders = 32
@@ -49,7 +46,8 @@ func (d *Decoder) Decode(frame *Frame, p *Packet) Outcome {
 			continue
 		}
 
-		*p = Packet{Time: frame.Time, Parts: 1}
+		*p = Packet{}
+		p.Time, p.Parts = frame.Time, 1
 		var part fragment
 		if !p.decodeIP(b, uncaptured, &part) {
 			return Malformed
@@ -73,6 +71,7 @@ func (d *Decoder) Decode(frame *Frame, p *Packet) Outcome {
 			d.fragments.lead(p, &part, tunnelled)
 		}
 		if !tunnelled {
+			p.Hash = p.FlowHash()
 			return Decoded
 		}
 		uncaptured = int(p.PayloadLength) - len(b)
@@ -110,7 +109,7 @@ func (p *Packet) decodeIP(b []byte, uncaptured int, part *fragment) bool {
 	switch b[0] >> 4 {
 	case 4:
 		header, length = int(b[0]&15)*4, int(binary.BigEndian.Uint16(b[2:]))
-		p.Src, p.Dst = netip.AddrFrom4([4]byte(b[12:])), netip.AddrFrom4([4]byte(b[16:]))
+		p.Src, p.Dst = ipv4At(b[12:]), ipv4At(b[16:])
 		p.Protocol, p.ID = Protocol(b[9]), binary.BigEndian.Uint16(b[4:])
 		field := binary.BigEndian.Uint16(b[6:])
 		*part = fragment{id: uint32(p.ID), offset: uint32(field&0x1fff) * 8, more: field&0x2000 != 0}
@@ -118,7 +117,7 @@ func (p *Packet) decodeIP(b []byte, uncaptured int, part *fragment) bool {
 		if len(b) < 40 {
 			return false
 		}
-		p.Src, p.Dst = netip.AddrFrom16([16]byte(b[8:])), netip.AddrFrom16([16]byte(b[24:]))
+		p.Src, p.Dst = ipv6At(b[8:]), ipv6At(b[24:])
 		p.Protocol, header = skipExtensions(b, part)
 		if length = int(binary.BigEndian.Uint16(b[4:])); length > 0 || p.Protocol == noNextHeader {
 			length += 40

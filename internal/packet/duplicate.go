@@ -3,7 +3,6 @@ package packet
 import (
 	"encoding/binary"
 	"math/bits"
-	"net/netip"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -15,7 +14,6 @@ const (
 	duplicateWindow = 10 * time.Millisecond
 	// Without an IP identifier a sender's own repeat is identical too, so the copy must be closer.
 	anonymousWindow = time.Millisecond
-	comparedBytes   = 64
 	// minCompared is a UDP header and enough payload to tell two packets of a stream apart.
 	minCompared = 14
 )
@@ -30,31 +28,36 @@ type recentPackets [1024][4]sighting
 
 // repeats reports whether the same packet was just seen, and remembers it otherwise.
 func (r *recentPackets) repeats(p *Packet) bool {
-	window, compared := duplicateWindow, p.transport[:min(len(p.transport), comparedBytes)]
+	window := duplicateWindow
 	if p.ID == 0 {
-		if len(compared) < minCompared && len(p.Payload()) < int(p.PayloadLength) {
+		if len(p.transport) < minCompared && len(p.Payload()) < int(p.PayloadLength) {
 			return false
 		}
 		window = anonymousWindow
 	}
-	fingerprint := mix(xxhash.Sum64(compared)^HashAddr(p.Src), bits.RotateLeft64(HashAddr(p.Dst), 31)^uint64(p.ID)<<32^uint64(p.Length))
+	fingerprint := mix(hashStart(p.transport)^p.Src.Hash(), bits.RotateLeft64(p.Dst.Hash(), 31)^uint64(p.ID)<<32^uint64(p.Length))
 	bucket := &r[fingerprint%uint64(len(r))]
 	for i := range bucket {
 		if bucket[i].fingerprint == fingerprint && p.Time.Sub(bucket[i].at).Abs() < window {
 			return true
 		}
 	}
-	bucket[3], bucket[2], bucket[1], bucket[0] = bucket[2], bucket[1], bucket[0], sighting{fingerprint, p.Time}
+	bucket[3] = bucket[2]
+	bucket[2] = bucket[1]
+	bucket[1] = bucket[0]
+	bucket[0] = sighting{fingerprint, p.Time}
 	return false
 }
 
-// HashAddr returns a hash of an address that is the same in every run.
-func HashAddr(a netip.Addr) uint64 {
-	b := a.As16()
-	return mix(binary.LittleEndian.Uint64(b[:]), binary.LittleEndian.Uint64(b[8:]))
-}
-
-func mix(a, b uint64) uint64 {
-	high, low := bits.Mul64(a^0x9e3779b97f4a7c15, b^0xc2b2ae3d27d4eb4f)
-	return high ^ low
+// hashStart hashes up to 64 bytes. Its reads overlap rather than branch on the length, which no processor can predict.
+func hashStart(b []byte) uint64 {
+	const step = 16
+	last := len(b) - step
+	if last < 0 {
+		return xxhash.Sum64(b)
+	}
+	at := func(i int) uint64 {
+		return mix(binary.LittleEndian.Uint64(b[i:]), binary.LittleEndian.Uint64(b[i+8:]))
+	}
+	return at(0) + 3*at(min(step, last)) + 5*at(min(2*step, last)) + 7*at(min(3*step, last))
 }

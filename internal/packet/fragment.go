@@ -2,7 +2,6 @@ package packet
 
 import (
 	"math"
-	"net/netip"
 	"time"
 )
 
@@ -20,7 +19,7 @@ type fragment struct {
 }
 
 type datagramKey struct {
-	src, dst netip.Addr
+	src, dst Address
 	id       uint32
 }
 
@@ -93,6 +92,6 @@ func (t *fragmentTable) follow(p *Packet, part *fragment) Outcome {
 		return Fragment
 	}
 	p.Continuation, p.Protocol, p.SrcPort, p.DstPort = true, d.protocol, d.srcPort, d.dstPort
-	p.Seq = d.headerSeq + part.offset
+	p.Seq, p.Hash = d.headerSeq+part.offset, p.FlowHash()
 	return Decoded
 }

@@ -3,7 +3,6 @@
 package packet
 
 import (
-	"net/netip"
 	"strconv"
 	"time"
 )
@@ -72,20 +71,19 @@ const (
 
 // A Packet is the innermost IP packet of a frame. It points into the frame's bytes.
 type Packet struct {
-	Time             Time
-	Src, Dst         netip.Addr
-	SrcPort, DstPort uint16
-	Protocol         Protocol
-	Flags            Flags
-	ID               uint16 // IPv4 identification; 0 on IPv6
-	Length           uint32 // IP bytes on the wire
-	PayloadLength    uint32 // bytes on the wire after the transport header
+	Time Time
+	Tuple
+	Hash          uint64 // the tuple's FlowHash
+	Length        uint32 // IP bytes on the wire
+	PayloadLength uint32 // bytes on the wire after the transport header
 
 	Seq, Ack            uint32
 	Timestamp, Echo     uint32 // the TCP timestamp option, if HasTimestamp
+	ID                  uint16 // IPv4 identification; 0 on IPv6
 	Window              uint16
 	MSS                 uint16 // the TCP option, or 0
 	Parts               uint16 // 1, plus the fragments that overtook this one and count in Length
+	Flags               Flags
 	HasTimestamp        bool
 	Continuation        bool // a later fragment: it has its datagram's ports but no header
 	sackStart, sackEnd  uint8

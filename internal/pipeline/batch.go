@@ -3,7 +3,6 @@ package pipeline
 import (
 	"cmp"
 	"slices"
-	"sync"
 
 	"github.com/qoescope/qoescope/internal/flow"
 	"github.com/qoescope/qoescope/internal/packet"
@@ -14,7 +13,7 @@ const (
 	shardCount      = 64
 	batchPackets    = 4096
 	batchBuffers    = 4
-	batchesInFlight = 8
+	batchesInFlight = 3
 )
 
 // A step is what the shards do after a batch's packets.
@@ -23,41 +22,55 @@ type step uint8
 const (
 	carryOn step = iota
 	advance
-	finish
+	drain  // end the oldest flows, after the last packet
+	finish // end the rest
 )
 
-// A batch goes round from the reader to every worker, then to the sink, and back.
+// A batch goes round from the reader to every shard, then to the sink, and back.
 type batch struct {
 	packets []packet.Packet
 	buffers [][]byte // they are free again once this batch is done
 	now     packet.Time
+	began   packet.Time // the latest start of the flows to end
 	then    step
 	limit   flow.Load // for each shard
 	shards  [shardCount]shardWork
-	pending sync.WaitGroup
+	// A bit for each shard that has not begun its part, and for each that has not finished it.
+	waiting, unfinished uint64
 }
 
 // shardWork is one shard's part of a batch, and what came of it.
 type shardWork struct {
 	packets []uint16 // indexes into the batch's
-	records []*Record
+	records []Record
 	load    flow.Load
 	evicted int
 }
 
-// takeRecords appends the batch's records by their start, and counts its evictions.
-func (b *batch) takeRecords(records []*Record, evicted *uint64) []*Record {
+type placedRecord struct {
+	start   packet.Time
+	arrival int
+	*Record
+}
+
+// sortedRecords appends the batch's records by their start.
+func (b *batch) sortedRecords(records []placedRecord) []placedRecord {
 	for i := range b.shards {
 		work := &b.shards[i]
-		records = append(records, work.records...)
-		clear(work.records)
-		*evicted += uint64(work.evicted)
+		for j := range work.records {
+			records = append(records, placedRecord{work.records[j].First, len(records), &work.records[j]})
+		}
 	}
-	for i, r := range records {
-		r.start, r.arrival = r.First, i
-	}
-	slices.SortFunc(records, func(a, b *Record) int { return cmp.Or(cmp.Compare(a.start, b.start), a.arrival-b.arrival) })
+	slices.SortFunc(records, func(a, b placedRecord) int { return cmp.Or(cmp.Compare(a.start, b.start), a.arrival-b.arrival) })
 	return records
+}
+
+// openFlows returns how many flows were open after this batch's last round.
+func (b *batch) openFlows() (flows int) {
+	for i := range b.shards {
+		flows += b.shards[i].load.Flows
+	}
+	return flows
 }
 
 // fairLimit returns the greatest limit for each shard that keeps all within total, going by the
@@ -80,18 +93,4 @@ func (b *batch) fairLimit(total int, count func(flow.Load) int) int {
 		total -= load
 	}
 	return total
-}
-
-// work runs every stride'th shard, from first.
-func work(config *Config, batches <-chan *batch, first, stride int) {
-	var shards []*shard
-	for i := first; i < shardCount; i += stride {
-		shards = append(shards, newShard(config))
-	}
-	for b := range batches {
-		for i, s := range shards {
-			s.run(b, &b.shards[first+i*stride])
-		}
-		b.pending.Done()
-	}
 }

@@ -3,12 +3,9 @@ package pipeline
 
 import (
 	"context"
-	"errors"
-	"io"
 	"runtime"
+	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/qoescope/qoescope/internal/mos"
 	"github.com/qoescope/qoescope/internal/packet"
@@ -32,6 +29,8 @@ type Config struct {
 	// Interval cuts each flow into a record per period. It is 0, or a multiple of flow.SliceLength.
 	Interval time.Duration
 	MaxFlows int
+	// OpenFlows, if set, is told their number after each batch, by one goroutine at a time.
+	OpenFlows func(int)
 }
 
 // A Sink takes the results, from one goroutine and in an order that doesn't depend on the number of cores.
@@ -53,79 +52,18 @@ type Stats struct {
 
 // Run reads a stream to its end.
 func Run(ctx context.Context, config Config, stream *packet.Stream, sink Sink) (Stats, error) {
-	group, ctx := errgroup.WithContext(ctx)
-	// Every channel has room for every batch, so only taking a free one ever waits.
-	free, filled := make(chan *batch, batchesInFlight), make(chan *batch, batchesInFlight)
-	for range batchesInFlight {
-		free <- new(batch)
+	s := &scheduler{reader: reader{config: &config, stream: stream}, sink: sink, workers: min(runtime.GOMAXPROCS(0), shardCount)}
+	s.changed.L = &s.mutex
+	for i := range s.shards {
+		s.shards[i] = newShard(&config)
 	}
-	workers := make([]chan *batch, min(runtime.GOMAXPROCS(0), shardCount))
-	for i := range workers {
-		workers[i] = make(chan *batch, batchesInFlight)
-		group.Go(func() error {
-			work(&config, workers[i], i, len(workers))
-			return nil
-		})
+	var workers sync.WaitGroup
+	for worker := range s.workers {
+		workers.Go(func() { s.work(ctx, worker) })
 	}
-
-	r := &reader{config: &config, stream: stream}
-	group.Go(func() error {
-		defer func() {
-			close(filled)
-			for _, worker := range workers {
-				close(worker)
-			}
-		}()
-		for {
-			var b *batch
-			select {
-			case b = <-free:
-			case <-ctx.Done():
-				return ctx.Err()
-			}
-			err := r.fill(b)
-			if err != nil && !errors.Is(err, io.EOF) {
-				return err
-			}
-			b.pending.Add(len(workers))
-			for _, worker := range workers {
-				worker <- b
-			}
-			if filled <- b; err != nil {
-				return nil
-			}
-		}
-	})
-
-	var evicted uint64
-	group.Go(func() error {
-		var records []*Record
-		for b := range filled {
-			b.pending.Wait()
-			records = b.takeRecords(records[:0], &evicted)
-			if err := deliver(records, b, sink); err != nil {
-				return err
-			}
-			free <- b
-		}
-		return nil
-	})
-	err := group.Wait()
-	r.stats.Evicted = evicted
-	r.stats.Undecodable += r.decoder.Orphans()
-	return r.stats, err
-}
-
-func deliver(records []*Record, b *batch, sink Sink) error {
-	defer clear(records)
-	for _, record := range records {
-		if err := sink.Add(record); err != nil {
-			return err
-		}
-		record.release()
-	}
-	if b.then == advance {
-		return sink.Complete(b.now.Add(-latestVerdict))
-	}
-	return nil
+	workers.Wait()
+	stats := s.reader.stats
+	stats.Evicted = s.evicted
+	stats.Undecodable += s.reader.decoder.Orphans()
+	return stats, s.err
 }

@@ -1,6 +1,9 @@
 package pipeline
 
 import (
+	"errors"
+	"io"
+	"math"
 	"time"
 
 	"github.com/qoescope/qoescope/internal/flow"
@@ -10,16 +13,21 @@ import (
 // loneShare is the part of the table that flows of one packet may fill.
 const loneShare = 8
 
+const mostDrainSteps = 63
+
 // A reader decodes frames and deals them to the shards.
 type reader struct {
-	config  *Config
-	stream  *packet.Stream
-	decoder packet.Decoder
-	clock   clock
-	stats   Stats
+	config     *Config
+	stream     *packet.Stream
+	decoder    packet.Decoder
+	clock      clock
+	stats      Stats
+	atEnd      bool
+	drainSteps uint64       // still to come
+	routes     [4096]uint64 // recent flows' hashes, each with its shard in place of its lowest bits
 }
 
-// fill reads until the batch is full or the clock ticks. It returns io.EOF with the last batch.
+// fill reads until the batch is full or the clock ticks.
 func (r *reader) fill(b *batch) error {
 	b.limit = flow.Load{
 		Flows: b.fairLimit(r.config.MaxFlows, func(l flow.Load) int { return l.Flows }),
@@ -28,21 +36,28 @@ func (r *reader) fill(b *batch) error {
 	for i := range b.shards {
 		b.shards[i].packets = b.shards[i].packets[:0]
 	}
+	if r.atEnd {
+		r.drain(b)
+		return nil
+	}
 	if b.packets == nil {
 		b.packets = make([]packet.Packet, batchPackets)
 	}
+	clear(b.packets) // taking them from other cores' caches is faster in one sweep
 	b.then = carryOn
 	var frame packet.Frame
 	for n := 0; n < batchPackets && b.then == carryOn && r.stream.Buffers.Spent() < batchBuffers; {
-		if err := r.stream.Next(&frame); err != nil {
-			b.then, b.now = finish, r.clock.recent[0]
+		if err := r.stream.Next(&frame); errors.Is(err, io.EOF) {
+			r.atEnd, r.drainSteps = true, min(r.stats.Frames/batchPackets, mostDrainSteps)
+			break
+		} else if err != nil {
 			return err
 		}
 		r.stats.Frames++
 		p := &b.packets[n]
 		switch r.decoder.Decode(&frame, p) {
 		case packet.Decoded:
-			work := &b.shards[flow.Home(r.config.Directory, p).Hash()%shardCount]
+			work := &b.shards[r.route(p)]
 			work.packets = append(work.packets, uint16(n))
 			n++
 			if r.clock.ticks(p.Time) {
@@ -61,10 +76,29 @@ func (r *reader) fill(b *batch) error {
 	return nil
 }
 
+// drain ends the flows in steps, oldest first, so that one step's records are written while the next is scored.
+func (r *reader) drain(b *batch) {
+	const span = 3 * time.Minute // most open flows began within it
+	b.then, b.now, b.began = finish, r.clock.recent[0], math.MaxInt64
+	if r.drainSteps > 0 {
+		step := min(b.now.Sub(r.clock.first), span) / (mostDrainSteps + 1)
+		b.then, b.began = drain, b.now.Add(-step*time.Duration(r.drainSteps))
+		r.drainSteps--
+	}
+}
+
+func (r *reader) route(p *packet.Packet) uint64 {
+	known := &r.routes[p.Hash%uint64(len(r.routes))]
+	if *known/shardCount != p.Hash/shardCount {
+		*known = p.Hash/shardCount*shardCount + flow.Home(r.config.Directory, p).Hash()%shardCount
+	}
+	return *known % shardCount
+}
+
 // A clock follows the packets' times. It takes the median of the last three, so that one damaged time ends no flow.
 type clock struct {
-	recent    [2]packet.Time
-	now, next packet.Time
+	recent           [2]packet.Time
+	first, now, next packet.Time
 }
 
 // ticks reports whether a slice has been over for flow.Patience, or the clock was set back.
@@ -72,7 +106,7 @@ func (c *clock) ticks(t packet.Time) bool {
 	const setBack = 10 * time.Minute
 	first := c.next == 0
 	if first {
-		c.recent = [2]packet.Time{t, t}
+		c.first, c.recent = t, [2]packet.Time{t, t}
 	}
 	a, b := c.recent[0], c.recent[1]
 	c.recent = [2]packet.Time{t, a}

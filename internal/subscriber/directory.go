@@ -65,7 +65,7 @@ func (s Subscriber) Hash() uint64 {
 	if s.Account != nil {
 		return s.Account.hash
 	}
-	return packet.HashAddr(s.address)
+	return packet.AddressOf(s.address).Hash()
 }
 
 // Standing is an address's claim to be the subscriber's side of a flow. The higher one wins.

@@ -1,0 +1,69 @@
+package packet
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"math/rand/v2"
+	"net/netip"
+)
+
+// An Address is an IP address, with IPv4 mapped into IPv6. It holds no pointer
+// and can be hashed in registers, which netip.Addr can't.
+type Address struct{ high, low uint64 }
+
+const mappedIPv4 = 0xffff << 32
+
+func ipv4At(b []byte) Address { return Address{low: mappedIPv4 | uint64(binary.BigEndian.Uint32(b))} }
+func ipv6At(b []byte) Address {
+	return Address{binary.BigEndian.Uint64(b), binary.BigEndian.Uint64(b[8:])}
+}
+
+// AddressOf converts an address.
+func AddressOf(ip netip.Addr) Address {
+	b := ip.As16()
+	return ipv6At(b[:])
+}
+
+// IP converts the address back.
+func (a Address) IP() netip.Addr {
+	var b [16]byte
+	binary.BigEndian.PutUint64(b[:], a.high)
+	binary.BigEndian.PutUint64(b[8:], a.low)
+	return netip.AddrFrom16(b).Unmap()
+}
+
+// Hash is the same in every run.
+func (a Address) Hash() uint64 { return mix(a.high, a.low) }
+
+func mix(a, b uint64) uint64 {
+	high, low := bits.Mul64(a^0x9e3779b97f4a7c15, b^0xc2b2ae3d27d4eb4f)
+	return high ^ low
+}
+
+// A Tuple names one direction of a flow. Tags and tunnel ids are left out, since they may differ by direction.
+type Tuple struct {
+	Src, Dst         Address
+	SrcPort, DstPort uint16
+	Protocol         Protocol
+}
+
+// Reverse returns the other direction.
+func (t *Tuple) Reverse() Tuple { return Tuple{t.Dst, t.Src, t.DstPort, t.SrcPort, t.Protocol} }
+
+// Matches reports whether other is a direction of the same flow, and whether it is the same direction.
+func (t *Tuple) Matches(other *Tuple) (sameFlow, sameWay bool) {
+	sameWay = t.SrcPort == other.SrcPort && t.DstPort == other.DstPort && t.Src == other.Src && t.Dst == other.Dst
+	reversed := !sameWay && t.SrcPort == other.DstPort && t.DstPort == other.SrcPort && t.Src == other.Dst && t.Dst == other.Src
+	return (sameWay || reversed) && t.Protocol == other.Protocol, sameWay
+}
+
+// secret differs in each process, so that no sender can choose flows that collide.
+var secret = [3]uint64{rand.Uint64(), rand.Uint64(), rand.Uint64()}
+
+// FlowHash is the same for both directions. It differs between runs, so no result may depend on it.
+func (t *Tuple) FlowHash() uint64 {
+	end := func(a Address, port uint16) uint64 {
+		return mix(mix(a.high^secret[0], a.low^secret[1]), (uint64(port)<<8|uint64(t.Protocol))^secret[2])
+	}
+	return end(t.Src, t.SrcPort) + end(t.Dst, t.DstPort)
+}
