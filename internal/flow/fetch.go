@@ -13,24 +13,23 @@ func (x *fetcher) fetch(table *flowTable, packets []*packet.Packet) {
 	if table.size == 0 {
 		return
 	}
-	var sum, previous uint64
+	var sum uint64
 	for _, p := range packets {
-		sum += uint64(p.Time) + uint64(p.Seq) + uint64(len(p.Payload()))
+		sum += uint64(p.Flow) + uint64(len(p.Payload()))
 	}
 	for _, p := range packets {
-		sum += table.slots[p.Hash&table.mask()].hash
-		if b := p.Payload(); p.Protocol == packet.UDP && len(b) > 0 {
+		sum += table.slots[p.Flow.Key()&table.mask()].key
+		if b := p.Payload(); len(b) > 0 {
 			sum += uint64(b[0])
 		}
 	}
-	flows := x.flows[:0]
+	flows, previous := x.flows[:0], uint64(0)
 	for _, p := range packets {
-		for i := p.Hash; p.Hash != previous; i++ {
-			if s := table.slots[i&table.mask()]; s.flow == nil {
-				break
-			} else if s.hash == p.Hash {
-				flows, previous = append(flows, s.flow), p.Hash
-			}
+		if p.Flow.Key() == previous {
+			continue
+		}
+		if f := table.find(p.Flow); f != nil {
+			flows, previous = append(flows, f), p.Flow.Key()
 		}
 	}
 	for _, f := range flows {

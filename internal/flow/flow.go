@@ -54,12 +54,13 @@ type Flow struct {
 	local         bool // the client is a subscriber whether or not it is answered
 	adoptable     bool
 	spoke         [2]bool
-	up            packet.Tuple
+	id            packet.FlowID // of up
 	lineAtLast    [2]uint64
 	inspector     sniff.Inspector
 	Features      Features
 	runs          [2]run
 
+	up           packet.Tuple
 	First        packet.Time
 	owner        subscriber.Subscriber
 	resolvedName string
@@ -132,6 +133,8 @@ func (f *Flow) Clues() Clues {
 	return c
 }
 
+func (f *Flow) directionOf(p *packet.Packet) Direction { return Direction(p.Flow^f.id) & 1 }
+
 func (f *Flow) timeout() time.Duration {
 	switch {
 	case f.tcp != nil && f.tcp.isOpen():
@@ -150,7 +153,8 @@ func (f *Flow) expired(now packet.Time) bool {
 	return silence > dnsTimeout && silence > f.timeout() || silence < -openTCPTimeout
 }
 
-func (f *Flow) add(p *packet.Packet, d Direction) {
+func (f *Flow) add(p *packet.Packet) {
+	d := f.directionOf(p)
 	if f.slice == nil || p.Time >= f.sliceEnd {
 		f.closeSlice(p.Time)
 		f.openSlice(p.Time)

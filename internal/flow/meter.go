@@ -44,7 +44,7 @@ type Meter struct {
 
 // NewMeter returns an empty meter. It calls observe for each flow, when its first slice ends.
 func NewMeter(directory *subscriber.Directory, observe func() Observer) *Meter {
-	return &Meter{directory: directory, observe: observe, lines: map[subscriber.Subscriber]*line{}}
+	return &Meter{directory: directory, observe: observe, flows: newFlowTable(), lines: map[subscriber.Subscriber]*line{}}
 }
 
 // Home returns the subscriber whose meter must get a packet. It is the same for both
@@ -69,29 +69,28 @@ func (m *Meter) Add(packets ...*packet.Packet) {
 }
 
 func (m *Meter) add(p *packet.Packet) {
-	f, d := m.flows.find(&p.Tuple, p.Hash)
-	if f != nil && (f.expired(p.Time) || f.tcp != nil && f.tcp.isReplacedBy(p, d)) {
+	f := m.flows.find(p.Flow)
+	if f != nil && (f.expired(p.Time) || f.tcp != nil && f.tcp.isReplacedBy(p, f.directionOf(p))) {
 		m.end(f, p.Time)
 		f = nil
 	}
 	if f == nil {
-		f, d = m.open(p)
+		f = m.open(p)
 	} else if f.lone {
 		f.lone = false
 		m.lone--
 	}
-	f.add(p, d)
+	f.add(p)
 }
 
-// open starts a flow and returns the direction of its first packet.
-func (m *Meter) open(p *packet.Packet) (*Flow, Direction) {
-	f, d := m.spareFlows.Get(), Up
+func (m *Meter) open(p *packet.Packet) *Flow {
+	f := m.spareFlows.Get()
 	f.up = p.Tuple
 	standing, account := m.directory.Standing(p.Src.IP())
 	if dst, dstAccount := m.directory.Standing(p.Dst.IP()); dst > standing || dst == standing && isReply(p) {
-		f.up, standing, account, d = p.Reverse(), dst, dstAccount, Down
+		f.up, standing, account = p.Reverse(), dst, dstAccount
 	}
-	f.meter, f.First, f.Last, f.lone = m, p.Time, p.Time, true
+	f.id, f.meter, f.First, f.Last, f.lone = f.up.FlowID(), m, p.Time, p.Time, true
 	f.owner = subscriber.Of(f.up.Src.IP(), account)
 	f.local, f.adoptable = standing >= subscriber.Local, m.directory.AdoptsOpeners()
 	f.resolvedName = m.hints.resolvedName(f)
@@ -106,7 +105,7 @@ func (m *Meter) open(p *packet.Packet) (*Flow, Direction) {
 	m.flows.insert(f)
 	m.order = append(m.order, f)
 	m.lone++
-	return f, d
+	return f
 }
 
 // isReply guesses whether the first packet seen of a flow went to the end that opened it.

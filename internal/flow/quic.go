@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	spinBit = 0x20
+	longHeader, spinBit = 0x80, 0x20
 	// An endpoint that doesn't spin may set the bit at random, so it is trusted only after this many regular turns.
 	trustedTurns = 16
 	// retryGap is longer than the packets of one flight lie apart.
@@ -38,6 +38,13 @@ func (f *Flow) addQUIC(p *packet.Packet, d Direction) {
 	if len(b) == 0 {
 		return
 	}
+	if b[0]&longHeader == 0 {
+		if f.quic != nil {
+			f.timeSpin(p, d, b[0]&spinBit != 0)
+			f.quic.lastSent[d] = p.Time
+		}
+		return
+	}
 	header, isLong := sniff.ParseLongHeader(b)
 	if f.quic == nil {
 		// A client's Initial is always full. Without it the ends can't be told apart.
@@ -48,8 +55,6 @@ func (f *Flow) addQUIC(p *packet.Packet, d Direction) {
 	}
 	if isLong && !f.quic.confirmed {
 		f.timeHandshake(p, d, header)
-	} else if b[0]&0x80 == 0 {
-		f.timeSpin(p, d, b[0]&spinBit != 0)
 	}
 	f.quic.lastSent[d] = p.Time
 }

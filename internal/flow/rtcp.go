@@ -63,8 +63,8 @@ func (f *Flow) callOf() *Flow {
 	}
 	below := f.up
 	below.SrcPort, below.DstPort = below.SrcPort-1, below.DstPort-1
-	call, d := f.meter.flows.find(&below, below.FlowHash())
-	if call == nil || d != Up || call.media == nil || call.slice == nil {
+	call := f.meter.flows.find(below.FlowID())
+	if call == nil || call.up != below || call.media == nil || call.slice == nil {
 		return nil
 	}
 	return call

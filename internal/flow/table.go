@@ -2,7 +2,7 @@ package flow
 
 import "github.com/qoescope/qoescope/internal/packet"
 
-// A flowTable finds flows by linear probing. Unlike a map it takes the hash that
+// A flowTable finds flows by linear probing. Unlike a map it takes the ID that
 // the decoder computed, and lets a fetcher look ahead. It is at most half full.
 type flowTable struct {
 	slots []slot
@@ -12,36 +12,28 @@ type flowTable struct {
 const fewestSlots = 16
 
 type slot struct {
-	hash uint64
+	key  uint64
 	flow *Flow
 }
 
+func newFlowTable() flowTable { return flowTable{slots: make([]slot, fewestSlots)} }
+
 func (t *flowTable) mask() uint64 { return uint64(len(t.slots) - 1) }
 
-// find returns a tuple's flow and its direction in that, or nil.
-func (t *flowTable) find(tuple *packet.Tuple, hash uint64) (*Flow, Direction) {
-	for i := hash; t.size > 0; i++ {
-		s := &t.slots[i&t.mask()]
-		if s.flow == nil {
-			break
-		}
-		if s.hash != hash {
-			continue
-		}
-		if sameFlow, sameWay := s.flow.up.Matches(tuple); sameFlow && sameWay {
-			return s.flow, Up
-		} else if sameFlow {
-			return s.flow, Down
+// find returns the flow that an ID is a direction of, or nil.
+func (t *flowTable) find(id packet.FlowID) *Flow {
+	for i := id.Key(); ; i++ {
+		if s := &t.slots[i&t.mask()]; s.key == id.Key() || s.flow == nil {
+			return s.flow
 		}
 	}
-	return nil, Up
 }
 
 func (t *flowTable) insert(f *Flow) {
 	if t.size++; 2*t.size > len(t.slots) {
-		t.resize(max(2*len(t.slots), fewestSlots))
+		t.resize(2 * len(t.slots))
 	}
-	t.place(slot{f.up.FlowHash(), f})
+	t.place(slot{f.id.Key(), f})
 }
 
 func (t *flowTable) shrink() {
@@ -61,7 +53,7 @@ func (t *flowTable) resize(slots int) {
 }
 
 func (t *flowTable) place(s slot) {
-	i := s.hash
+	i := s.key
 	for t.slots[i&t.mask()].flow != nil {
 		i++
 	}
@@ -70,12 +62,12 @@ func (t *flowTable) place(s slot) {
 
 // remove closes the gap with the later slots that could have been in it.
 func (t *flowTable) remove(f *Flow) {
-	mask, gap := t.mask(), f.up.FlowHash()
+	mask, gap := t.mask(), f.id.Key()
 	for t.slots[gap&mask].flow != f {
 		gap++
 	}
 	for i := gap + 1; t.slots[i&mask].flow != nil; i++ {
-		if s := t.slots[i&mask]; (i-s.hash)&mask >= i-gap {
+		if s := t.slots[i&mask]; (i-s.key)&mask >= i-gap {
 			t.slots[gap&mask], gap = s, i
 		}
 	}

@@ -34,6 +34,12 @@ func (d *Decoder) Decode(frame *Frame, p *Packet) Outcome {
 	}
 	l, b := firstLayers[frame.Link], frame.Data
 	uncaptured := max(frame.Length-len(b), 0)
+	if l == layerEthernet { // the common case, without a turn of the loop
+		if len(b) < ethernetHeader {
+			return Malformed
+		}
+		l, b = etherType(b[ethernetHeader-2:]), b[ethernetHeader:]
+	}
 	for range maxHeaders {
 		var size int
 		if l != layerIPv4 && l != layerIPv6 && l != layerAnyIP {
@@ -61,9 +67,12 @@ func (d *Decoder) Decode(frame *Frame, p *Packet) Outcome {
 		if !p.decodeTransport() {
 			return Malformed
 		}
-		l, size = p.tunnel()
-		b = p.Payload()
-		tunnelled := l != layerNone && size < len(b) && (p.Protocol != UDP || holdsPacket(l, b[size:]))
+		tunnelled := false
+		if p.mayBeTunnel() {
+			l, size = p.tunnel()
+			b = p.Payload()
+			tunnelled = l != layerNone && size < len(b) && (p.Protocol != UDP || holdsPacket(l, b[size:]))
+		}
 		if !tunnelled && d.recent.repeats(p) {
 			return Duplicate
 		}
@@ -71,7 +80,7 @@ func (d *Decoder) Decode(frame *Frame, p *Packet) Outcome {
 			d.fragments.lead(p, &part, tunnelled)
 		}
 		if !tunnelled {
-			p.Hash = p.FlowHash()
+			p.Flow = p.FlowID()
 			return Decoded
 		}
 		uncaptured = int(p.PayloadLength) - len(b)
@@ -207,7 +216,11 @@ func (p *Packet) decodeTransport() bool {
 // decodeOptions keeps what it can of options that are damaged or cut by the snap length.
 func (p *Packet) decodeOptions(header []byte) {
 	const end, padding, maxSegment, sack, timestamp = 0, 1, 2, 5, 8
-	for at := 20; at+1 < len(header) && header[at] != end; {
+	at := 20
+	if len(header) >= 32 && binary.BigEndian.Uint32(header[20:]) == padding<<24|padding<<16|timestamp<<8|10 { // RFC 7323's layout
+		p.HasTimestamp, p.Timestamp, p.Echo, at = true, binary.BigEndian.Uint32(header[24:]), binary.BigEndian.Uint32(header[28:]), 32
+	}
+	for at+1 < len(header) && header[at] != end {
 		kind, size := header[at], int(header[at+1])
 		if kind == padding {
 			at++

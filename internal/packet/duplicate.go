@@ -57,7 +57,8 @@ func hashStart(b []byte) uint64 {
 		return xxhash.Sum64(b)
 	}
 	at := func(i int) uint64 {
-		return mix(binary.LittleEndian.Uint64(b[i:]), binary.LittleEndian.Uint64(b[i+8:]))
+		words := (*[step]byte)(b[i : i+step])
+		return mix(binary.LittleEndian.Uint64(words[:]), binary.LittleEndian.Uint64(words[8:]))
 	}
 	return at(0) + 3*at(min(step, last)) + 5*at(min(2*step, last)) + 7*at(min(3*step, last))
 }

@@ -117,24 +117,18 @@ func (f *file) readHeader() error {
 	return err
 }
 
-// next reads a frame. It returns io.EOF at the end, and io.ErrUnexpectedEOF where the file was cut off.
-func (f *file) next(frame *Frame) error {
-	if !f.nextGeneration {
-		return f.readRecord(frame)
+// need makes sure that the buffer holds n unread bytes.
+func (f *file) need(n int) error {
+	if len(f.buffer)-f.at >= n {
+		return nil
 	}
-	for {
-		if isFrame, err := f.readBlock(frame); isFrame || err != nil {
-			return err
-		}
-	}
+	return f.fill(n)
 }
 
 // peek returns the next n bytes and leaves them unread.
 func (f *file) peek(n int) ([]byte, error) {
-	if len(f.buffer)-f.at < n {
-		if err := f.fill(n); err != nil {
-			return nil, err
-		}
+	if err := f.need(n); err != nil {
+		return nil, err
 	}
 	return f.buffer[f.at : f.at+n], nil
 }

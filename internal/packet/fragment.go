@@ -92,6 +92,6 @@ func (t *fragmentTable) follow(p *Packet, part *fragment) Outcome {
 		return Fragment
 	}
 	p.Continuation, p.Protocol, p.SrcPort, p.DstPort = true, d.protocol, d.srcPort, d.dstPort
-	p.Seq, p.Hash = d.headerSeq+part.offset, p.FlowHash()
+	p.Seq, p.Flow = d.headerSeq+part.offset, p.FlowID()
 	return Decoded
 }

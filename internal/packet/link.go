@@ -26,6 +26,8 @@ const (
 	LinkCooked2   LinkType = 276
 )
 
+const ethernetHeader = 14
+
 // A layer is a kind of header: an EtherType, or a number below them for headers that have none.
 type layer uint16
 
@@ -86,7 +88,7 @@ func etherType(b []byte) layer {
 func peel(l layer, b []byte) (next layer, size int) {
 	switch l {
 	case layerEthernet:
-		return typed(b, 12, 14)
+		return typed(b, ethernetHeader-2, ethernetHeader)
 	case layerVLAN, layerQinQ, layerOldQinQ, layerOldQinQ2, layerHDLC:
 		return typed(b, 2, 4)
 	case layerCooked:

@@ -73,7 +73,7 @@ const (
 type Packet struct {
 	Time Time
 	Tuple
-	Hash          uint64 // the tuple's FlowHash
+	Flow          FlowID
 	Length        uint32 // IP bytes on the wire
 	PayloadLength uint32 // bytes on the wire after the transport header
 

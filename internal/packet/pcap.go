@@ -42,22 +42,21 @@ func (f *file) readClassicHeader(start []byte) error {
 }
 
 func (f *file) readRecord(frame *Frame) error {
-	header, err := f.peek(recordHeaderSize)
-	if err != nil {
+	if err := f.need(recordHeaderSize); err != nil {
 		return err
 	}
+	header := (*[recordHeaderSize]byte)(f.buffer[f.at:])
 	captured := f.uint32(header[8:])
 	if captured > maxFrame {
 		return f.damaged(fmt.Sprintf("a packet claims %d bytes, and the limit is %d", captured, maxFrame))
 	}
-	record, err := f.peek(recordHeaderSize + int(captured))
-	if err != nil {
+	frame.Time = Time(time.Duration(f.uint32(header[:]))*time.Second + time.Duration(f.uint32(header[4:]))*f.classic.tick)
+	frame.Link, frame.Length = f.classic.link, int(f.uint32(header[12:]))
+	size := recordHeaderSize + int(captured)
+	if err := f.need(size); err != nil {
 		return err
 	}
-	f.at += len(record)
-	frame.Time = Time(time.Duration(f.uint32(record))*time.Second + time.Duration(f.uint32(record[4:]))*f.classic.tick)
-	frame.Link = f.classic.link
-	frame.Length = int(f.uint32(record[12:]))
-	frame.Data = record[recordHeaderSize:]
+	frame.Data = f.buffer[f.at+recordHeaderSize : f.at+size]
+	f.at += size
 	return nil
 }

@@ -40,6 +40,15 @@ func (c *captureInterface) time(ticks uint64) Time {
 	return Time(min(max(seconds, 0), maxSeconds))*Time(time.Second) + Time(nanoseconds)
 }
 
+// readFrameBlock reads blocks up to the next that holds a packet.
+func (f *file) readFrameBlock(frame *Frame) error {
+	for {
+		if isFrame, err := f.readBlock(frame); isFrame || err != nil {
+			return err
+		}
+	}
+}
+
 // readBlock reads one block, and fills frame if it holds a packet.
 func (f *file) readBlock(frame *Frame) (isFrame bool, err error) {
 	block, err := f.peek(blockOverhead)

@@ -129,7 +129,13 @@ func (s *Stream) start(src *source) error {
 // read skips the frames of interfaces that we can't decode, since a pcapng file may have others.
 func (s *Stream) read(src *source, frame *Frame) error {
 	for {
-		if err := src.file.next(frame); err != nil {
+		var err error // io.ErrUnexpectedEOF where the file was cut off
+		if src.file.nextGeneration {
+			err = src.file.readFrameBlock(frame)
+		} else {
+			err = src.file.readRecord(frame)
+		}
+		if err != nil {
 			return s.finish(src, err)
 		}
 		if frame.Link.readable() {

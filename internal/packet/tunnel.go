@@ -8,6 +8,7 @@ const (
 	protocolMPLS     Protocol = 137
 	protocolEthernet Protocol = 143
 
+	// In rising order.
 	portL2TP       = 1701
 	portGTP        = 2152
 	portGRE        = 4754
@@ -16,6 +17,11 @@ const (
 	portMPLS       = 6635
 	portLinuxVXLAN = 8472
 )
+
+// mayBeTunnel rules out most packets at a glance.
+func (p *Packet) mayBeTunnel() bool {
+	return p.Protocol != TCP && (p.Protocol != UDP || p.DstPort-portL2TP <= portLinuxVXLAN-portL2TP || p.SrcPort == portGTP || p.SrcPort == portL2TP)
+}
 
 // tunnel returns the layer that a decoded packet carries and where in its payload
 // that starts, or layerNone. Ports alone are no proof, so each header is checked.

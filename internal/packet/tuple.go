@@ -50,20 +50,21 @@ type Tuple struct {
 // Reverse returns the other direction.
 func (t *Tuple) Reverse() Tuple { return Tuple{t.Dst, t.Src, t.DstPort, t.SrcPort, t.Protocol} }
 
-// Matches reports whether other is a direction of the same flow, and whether it is the same direction.
-func (t *Tuple) Matches(other *Tuple) (sameFlow, sameWay bool) {
-	sameWay = t.SrcPort == other.SrcPort && t.DstPort == other.DstPort && t.Src == other.Src && t.Dst == other.Dst
-	reversed := !sameWay && t.SrcPort == other.DstPort && t.DstPort == other.SrcPort && t.Src == other.Dst && t.Dst == other.Src
-	return (sameWay || reversed) && t.Protocol == other.Protocol, sameWay
-}
-
 // secret differs in each process, so that no sender can choose flows that collide.
 var secret = [3]uint64{rand.Uint64(), rand.Uint64(), rand.Uint64()}
 
-// FlowHash is the same for both directions. It differs between runs, so no result may depend on it.
-func (t *Tuple) FlowHash() uint64 {
-	end := func(a Address, port uint16) uint64 {
-		return mix(mix(a.high^secret[0], a.low^secret[1]), (uint64(port)<<8|uint64(t.Protocol))^secret[2])
-	}
-	return end(t.Src, t.SrcPort) + end(t.Dst, t.DstPort)
+// A FlowID stands for a tuple. The two directions of a flow differ in its lowest bit alone. It is
+// a keyed hash, so a new flow takes the ID of one among a million open ones once in 10^13 times.
+// It differs between runs, so no result may depend on its value.
+type FlowID uint64
+
+// Key returns what both directions share.
+func (id FlowID) Key() uint64 { return uint64(id >> 1) }
+
+// FlowID returns the tuple's ID.
+func (t *Tuple) FlowID() FlowID {
+	src := mix(mix(t.Src.high^secret[0], t.Src.low^secret[1]), (uint64(t.SrcPort)<<8|uint64(t.Protocol))^secret[2])
+	dst := mix(mix(t.Dst.high^secret[0], t.Dst.low^secret[1]), (uint64(t.DstPort)<<8|uint64(t.Protocol))^secret[2])
+	_, isLess := bits.Sub64(src, dst, 0)
+	return FlowID((src+dst)<<1 | isLess)
 }

@@ -42,7 +42,7 @@ type batch struct {
 // shardWork is one shard's part of a batch, and what came of it.
 type shardWork struct {
 	packets []uint16 // indexes into the batch's
-	records []Record
+	records []*Record
 	load    flow.Load
 	evicted int
 }
@@ -57,8 +57,8 @@ type placedRecord struct {
 func (b *batch) sortedRecords(records []placedRecord) []placedRecord {
 	for i := range b.shards {
 		work := &b.shards[i]
-		for j := range work.records {
-			records = append(records, placedRecord{work.records[j].First, len(records), &work.records[j]})
+		for _, r := range work.records {
+			records = append(records, placedRecord{r.First, len(records), r})
 		}
 	}
 	slices.SortFunc(records, func(a, b placedRecord) int { return cmp.Or(cmp.Compare(a.start, b.start), a.arrival-b.arrival) })

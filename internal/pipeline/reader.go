@@ -24,7 +24,7 @@ type reader struct {
 	stats      Stats
 	atEnd      bool
 	drainSteps uint64       // still to come
-	routes     [4096]uint64 // recent flows' hashes, each with its shard in place of its lowest bits
+	routes     [4096]uint64 // recent flows' keys, each with its shard in place of its lowest bits
 }
 
 // fill reads until the batch is full or the clock ticks.
@@ -88,9 +88,10 @@ func (r *reader) drain(b *batch) {
 }
 
 func (r *reader) route(p *packet.Packet) uint64 {
-	known := &r.routes[p.Hash%uint64(len(r.routes))]
-	if *known/shardCount != p.Hash/shardCount {
-		*known = p.Hash/shardCount*shardCount + flow.Home(r.config.Directory, p).Hash()%shardCount
+	key := p.Flow.Key()
+	known := &r.routes[key%uint64(len(r.routes))]
+	if *known/shardCount != key/shardCount {
+		*known = key/shardCount*shardCount + flow.Home(r.config.Directory, p).Hash()%shardCount
 	}
 	return *known % shardCount
 }

@@ -129,9 +129,10 @@ func (s *scorer) endPeriod(f *flow.Flow) {
 }
 
 func (s *scorer) emit(f *flow.Flow, period packet.Time, sum *flow.Slice) {
-	s.shard.records = append(s.shard.records, Record{
+	r := s.shard.spareRecords.Get()
+	*r = Record{
 		Period: period, Subscriber: f.Subscriber(), Client: f.Client(), Server: f.Server(), Protocol: f.Protocol(), Name: f.Name(),
 		Verdict: s.verdict, Slice: sum, Tally: s.tally, Features: f.Features,
-	})
-	s.tally = nil
+	}
+	s.shard.records, s.tally = append(s.shard.records, r), nil
 }

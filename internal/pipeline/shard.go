@@ -32,8 +32,9 @@ type shard struct {
 	*Config
 	meter        *flow.Meter
 	packets      []*packet.Packet
-	records      []Record
+	records      []*Record
 	spareScorers spare.Pool[scorer]
+	spareRecords spare.Pool[Record]
 	spareTallies spare.Pool[mos.Tally]
 	evidence     service.Evidence
 }
@@ -69,16 +70,15 @@ func (s *shard) newScorer() flow.Observer {
 }
 
 // recycle takes back what records hold, once the sink has had them.
-func (s *shard) recycle(records []Record) []Record {
-	for i := range records {
-		s.meter.Recycle(records[i].Slice)
-		if tally := records[i].Tally; tally != nil {
-			*tally = mos.Tally{}
-			s.spareTallies.Put(tally)
+func (s *shard) recycle(records []*Record) []*Record {
+	for _, r := range records {
+		s.meter.Recycle(r.Slice)
+		if r.Tally != nil {
+			*r.Tally = mos.Tally{}
+			s.spareTallies.Put(r.Tally)
 		}
+		s.spareRecords.Put(r)
 	}
-	if 4*len(records) < cap(records) && cap(records) > batchPackets/shardCount {
-		return nil
-	}
+	clear(records)
 	return records[:0]
 }

@@ -27,6 +27,7 @@ const (
 type Model struct {
 	Description learn.Description
 	forest      *tree.Forest
+	voter       learn.Classifier
 	classes     []Service
 }
 
@@ -54,6 +55,7 @@ func Train(examples []Example, config tree.ForestConfig) *Model {
 		data.Weights = append(data.Weights, e.Weight)
 	}
 	m.forest = tree.TrainForest(data, config)
+	m.voter = m.forest.Voter()
 	m.Description = learn.Description{Kind: modelKind, Method: "forest", Features: data.Features, Classes: data.Classes, Rows: data.Rows()}
 	return m
 }
@@ -87,6 +89,7 @@ func ReadModel(name string, in io.Reader) (*Model, error) {
 	if err = errors.Join(err, forest.Check(flow.FeatureCount, len(m.classes))); err != nil {
 		return nil, learn.Damaged(name, err)
 	}
+	m.voter = forest.Voter()
 	return m, nil
 }
 
@@ -97,7 +100,7 @@ func (m *Model) Write(out io.Writer) error { return learn.WriteModel(out, m.Desc
 func (m *Model) Guess(features *flow.Features, plausible []Service) Service {
 	var votes [Count]float32
 	row := featureRow(features)
-	m.forest.Probabilities(row[:], votes[:len(m.classes)])
+	m.voter.Probabilities(row[:], votes[:len(m.classes)])
 	var total float32
 	for i, s := range m.classes {
 		if !slices.Contains(plausible, s) {

@@ -29,18 +29,6 @@ type Tree struct {
 	Targets []int32 `json:"targets"`
 }
 
-func (t *Tree) class(row []float32) int32 {
-	node := int32(0)
-	for t.Features[node] >= 0 {
-		if row[t.Features[node]] > t.Thresholds[node] {
-			node = t.Targets[node]
-		} else {
-			node++
-		}
-	}
-	return t.Targets[node]
-}
-
 // A Forest is Breiman's random forest: unpruned trees that vote.
 type Forest struct {
 	Trees []Tree `json:"trees"`
@@ -77,17 +65,6 @@ func TrainForest(data *learn.Dataset, config ForestConfig) *Forest {
 	}
 	_ = workers.Wait() // growing can't fail
 	return forest
-}
-
-// Probabilities gives each class its share of the votes.
-func (f *Forest) Probabilities(row, out []float32) {
-	clear(out)
-	for i := range f.Trees {
-		out[f.Trees[i].class(row)]++
-	}
-	for i := range out {
-		out[i] /= float32(len(f.Trees))
-	}
 }
 
 // Check reports whether a forest from a file can be run on rows with so many features and classes.
