@@ -9,8 +9,9 @@ import (
 // A pacer spares the garbage collector work that would free nothing: while flows are
 // being opened, the heap grows by what they hold. Memory still follows the open flows.
 type pacer struct {
-	live    [1]metrics.Sample
-	percent int // as GOGC, or 0 where the user has set that
+	live      [1]metrics.Sample
+	mostFlows int // since the last collection
+	percent   int // as GOGC, or 0 where the user has set that
 }
 
 const defaultGCPercent = 100
@@ -28,9 +29,14 @@ func (p *pacer) follow(openFlows int) {
 	if p.percent == 0 {
 		return
 	}
+	before := p.live[0].Value
 	metrics.Read(p.live[:])
+	if p.live[0].Value != before { // it has run, and freed what ended flows held
+		p.mostFlows = 0
+	}
+	p.mostFlows = max(p.mostFlows, openFlows)
 	live := max(int(p.live[0].Value.Uint64()), 4<<20) // the runtime's least goal, which it also scales
-	percent := max(100*(fixedBytes+flowBytes*openFlows-live)/live, defaultGCPercent)
+	percent := max(100*(fixedBytes+flowBytes*p.mostFlows-live)/live, defaultGCPercent)
 	if change := percent - p.percent; 8*max(change, -change) > p.percent { // each change stops the world
 		p.percent = percent
 		debug.SetGCPercent(percent)

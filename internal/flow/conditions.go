@@ -74,7 +74,8 @@ func (f *Flow) judge(c *Conditions) {
 		if f.Packets() < enoughTimings && (f.ended || f.path.timings == 0) { // a scan or a look-up: nothing to keep
 			return
 		}
-		f.evidence = &evidence{loss: math.NaN()}
+		f.evidence = f.meter.spareEvidence.Get()
+		*f.evidence = evidence{loss: math.NaN()}
 	}
 	e := f.evidence
 	e.gatherLoss(s)

@@ -52,10 +52,12 @@ type Flow struct {
 	ended         bool
 	lone          bool // it has had one packet
 	local         bool // the client is a subscriber whether or not it is answered
+	usesDNSPort   bool
 	adoptable     bool
 	spoke         [2]bool
 	id            packet.FlowID // of up
 	lineAtLast    [2]uint64
+	media         *media
 	inspector     sniff.Inspector
 	Features      Features
 	runs          [2]run
@@ -67,7 +69,6 @@ type Flow struct {
 	lineAtStart  [2]uint64
 	path         path
 	evidence     *evidence
-	media        *media
 	quic         *quicTimer
 	queries      []query
 	observer     Observer
@@ -178,13 +179,13 @@ func (f *Flow) add(p *packet.Packet) {
 	}
 	f.Features.Add(d, p.Time, p.Length)
 	f.addBurst(p, d)
-	if p.Protocol == packet.UDP && !p.Continuation {
+	if p.HasLead {
 		f.addDatagram(p, d)
 	}
 }
 
 func (f *Flow) addDatagram(p *packet.Packet, d Direction) {
-	if (p.SrcPort == dnsPort || p.DstPort == dnsPort) && f.addDNS(p) {
+	if f.usesDNSPort && f.addDNS(p) {
 		return
 	}
 	if in := &f.inspector; in.Wants(int(d)) {
@@ -194,13 +195,20 @@ func (f *Flow) addDatagram(p *packet.Packet, d Direction) {
 	}
 	if f.inspector.Protocol == sniff.QUIC {
 		f.addQUIC(p, d)
-	} else if f.mayCarryMedia() {
+	} else if f.mayCarryMedia(p) {
 		f.addMedia(p, d)
 	}
 }
 
+func (f *Flow) end(now packet.Time) {
+	f.ended = true
+	f.closeSlice(now)
+	f.observer.End(f)
+}
+
 func (f *Flow) openSlice(at packet.Time) {
 	f.slice = f.meter.spareSlices.Get()
+	f.slice.reset()
 	f.slice.First = at
 	f.sliceEnd = at.Truncate(SliceLength).Add(SliceLength)
 	f.lineAtStart = f.line.bytes

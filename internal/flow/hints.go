@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"hash/maphash"
 	"time"
 
 	"github.com/qoescope/qoescope/internal/packet"
@@ -23,6 +24,11 @@ type hintKey struct {
 	port   uint16
 }
 
+var hintSeed = maphash.MakeSeed()
+
+// id stands for a key in a sixth of its size, as a packet.FlowID does for a tuple.
+func (k hintKey) id() uint64 { return maphash.Comparable(hintSeed, k) }
+
 type hint struct {
 	resolved, greeted string
 	application       sniff.Protocol
@@ -30,15 +36,19 @@ type hint struct {
 
 // hints remembers what DNS answers and earlier flows said, for flows that say nothing themselves.
 type hints struct {
-	newer, older map[hintKey]hint
+	newer, older map[uint64]hint
 	since        packet.Time
 }
 
 func (h *hints) get(k hintKey) hint {
-	if found, ok := h.newer[k]; ok {
+	if h.newer == nil && h.older == nil {
+		return hint{}
+	}
+	id := k.id()
+	if found, ok := h.newer[id]; ok {
 		return found
 	}
-	return h.older[k]
+	return h.older[id]
 }
 
 func (h *hints) put(k hintKey, v hint) {
@@ -46,9 +56,9 @@ func (h *hints) put(k hintKey, v hint) {
 		h.older, h.newer = h.newer, nil
 	}
 	if h.newer == nil {
-		h.newer = map[hintKey]hint{}
+		h.newer = map[uint64]hint{}
 	}
-	h.newer[k] = v
+	h.newer[k.id()] = v
 }
 
 func (h *hints) advance(now packet.Time) {

@@ -35,7 +35,11 @@ func middleOf(bucket uint64) time.Duration {
 func (h *Histogram) Add(d time.Duration, weight uint64) { h.add(bucketOf(d), weight) }
 
 func (h *Histogram) add(bucket, count uint64) {
-	at, _ := slices.BinarySearch(h.entries, bucket<<countBits)
+	at := 0
+	for n := len(h.entries); n > 0; n /= 2 { // a binary search without branches, which would be mispredicted
+		_, isBelow := bits.Sub64(h.entries[at+n/2], bucket<<countBits, 0)
+		at += (n + 1) / 2 & -int(isBelow)
+	}
 	if at < len(h.entries) && h.entries[at]>>countBits == bucket {
 		h.entries[at] += count
 		return

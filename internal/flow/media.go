@@ -35,7 +35,10 @@ type media struct {
 	senderReports [2][2]senderReport // each direction's last two
 }
 
-func (f *Flow) mayCarryMedia() bool {
+func (f *Flow) mayCarryMedia(p *packet.Packet) bool {
+	if !p.HasLead || !isRTPLead(p.Lead) && p.Lead != 0 && p.Lead>>6 != 1 { // nor a TURN message or channel
+		return false
+	}
 	switch f.inspector.Protocol {
 	case sniff.STUN, sniff.DTLS, sniff.Discord:
 		return true
@@ -45,9 +48,15 @@ func (f *Flow) mayCarryMedia() bool {
 	return false
 }
 
+// isRTPLead checks the version, which RTCP shares.
+func isRTPLead(lead byte) bool { return lead>>6 == 2 }
+
 func (f *Flow) addMedia(p *packet.Packet, d Direction) {
-	b := unwrapTURN(p.Payload(), int(p.PayloadLength))
-	if len(b) < rtpHeaderSize || b[0]>>6 != 2 {
+	b := p.Payload()
+	if !isRTPLead(p.Lead) {
+		b = unwrapTURN(b, int(p.PayloadLength))
+	}
+	if len(b) < rtpHeaderSize || !isRTPLead(b[0]) {
 		return
 	}
 	if f.media == nil {

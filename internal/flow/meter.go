@@ -30,12 +30,15 @@ type Meter struct {
 	observe   func() Observer
 	flows     flowTable
 	order     []*Flow // by start; ended flows stay until the next sweep
+	visited   []*Flow
 	lone      int
 	lines     map[subscriber.Subscriber]*line
 	hints     hints
 
 	spareFlows       spare.Pool[Flow]
 	spareConnections spare.Pool[connection]
+	spareLines       spare.Pool[line]
+	spareEvidence    spare.Pool[evidence]
 	spareSlices      spare.Pool[Slice]
 	dns              sniff.DNSMessage
 	conditions       Conditions
@@ -62,14 +65,15 @@ func Home(directory *subscriber.Directory, p *packet.Packet) subscriber.Subscrib
 
 // Add measures packets, in order.
 func (m *Meter) Add(packets ...*packet.Packet) {
-	m.fetcher.fetch(&m.flows, packets)
-	for _, p := range packets {
-		m.add(p)
+	for i, f := range m.fetcher.fetch(&m.flows, packets) {
+		if f == nil || f.ended { // an earlier one of these packets may have opened it
+			f = m.flows.find(packets[i].Flow)
+		}
+		m.add(f, packets[i])
 	}
 }
 
-func (m *Meter) add(p *packet.Packet) {
-	f := m.flows.find(p.Flow)
+func (m *Meter) add(f *Flow, p *packet.Packet) {
 	if f != nil && (f.expired(p.Time) || f.tcp != nil && f.tcp.isReplacedBy(p, f.directionOf(p))) {
 		m.end(f, p.Time)
 		f = nil
@@ -93,9 +97,10 @@ func (m *Meter) open(p *packet.Packet) *Flow {
 	f.id, f.meter, f.First, f.Last, f.lone = f.up.FlowID(), m, p.Time, p.Time, true
 	f.owner = subscriber.Of(f.up.Src.IP(), account)
 	f.local, f.adoptable = standing >= subscriber.Local, m.directory.AdoptsOpeners()
+	f.usesDNSPort = p.SrcPort == dnsPort || p.DstPort == dnsPort
 	f.resolvedName = m.hints.resolvedName(f)
 	if f.line = m.lines[f.owner]; f.line == nil {
-		f.line = new(line)
+		f.line = m.spareLines.Get()
 		m.lines[f.owner] = f.line
 	}
 	f.line.flows++
@@ -120,30 +125,35 @@ func isReply(p *packet.Packet) bool {
 }
 
 // Recycle takes back a slice that an observer was given.
-func (m *Meter) Recycle(s *Slice) {
-	s.reset()
-	m.spareSlices.Put(s)
-}
+func (m *Meter) Recycle(s *Slice) { m.spareSlices.Put(s) }
 
 func (m *Meter) end(f *Flow, now packet.Time) {
-	f.ended = true
-	f.closeSlice(now)
-	f.observer.End(f)
+	f.end(now)
+	if f.evidence != nil {
+		m.spareEvidence.Put(f.evidence)
+	}
 	m.flows.remove(f)
 	if f.line.flows--; f.line.flows == 0 {
 		delete(m.lines, f.owner)
+		*f.line = line{}
+		m.spareLines.Put(f.line)
 	}
 	if f.lone {
 		m.lone--
 	}
 }
 
-// sweep visits each open flow, oldest first, and recycles those that have ended.
-func (m *Meter) sweep(visit func(*Flow)) {
-	m.order = slices.DeleteFunc(m.order, func(f *Flow) bool {
-		if !f.ended {
-			visit(f)
+// sweep visits the open flows that are wanted, oldest first, and recycles those that have ended.
+func (m *Meter) sweep(wanted func(*Flow) bool, visit func(*Flow)) {
+	m.visited = m.visited[:0]
+	for _, f := range m.order {
+		if !f.ended && wanted(f) {
+			m.visited = append(m.visited, f)
 		}
+	}
+	m.fetcher.visit(m.visited, visit)
+	clear(m.visited)
+	m.order = slices.DeleteFunc(m.order, func(f *Flow) bool {
 		if !f.ended {
 			return false
 		}
@@ -162,10 +172,8 @@ func (m *Meter) sweep(visit func(*Flow)) {
 func (m *Meter) Advance(now packet.Time) {
 	m.hints.advance(now)
 	m.flows.shrink()
-	m.sweep(func(f *Flow) {
-		if f.slice == nil && f.Last < now && now < f.wake {
-			return
-		}
+	isDue := func(f *Flow) bool { return f.slice != nil || now < f.Last || now >= f.wake }
+	m.sweep(isDue, func(f *Flow) {
 		if f.expired(now) {
 			m.end(f, now)
 			return
@@ -179,13 +187,18 @@ func (m *Meter) Advance(now packet.Time) {
 	})
 }
 
-// Close ends the flows that began by a time, once no more packets will come.
+// Close ends the flows that began by a time, once no more packets will come. The meter can then only be closed further.
 func (m *Meter) Close(began, now packet.Time) {
-	for ; len(m.order) > 0 && m.order[0].First <= began; m.order = m.order[1:] {
-		if f := m.order[0]; !f.ended {
-			m.end(f, now)
-		}
+	n := 0
+	for n < len(m.order) && m.order[n].First <= began {
+		n++
 	}
+	m.fetcher.visit(m.order[:n], func(f *Flow) {
+		if !f.ended {
+			f.end(now)
+		}
+	})
+	m.order = m.order[n:]
 }
 
 // Load returns how full the meter is.
@@ -206,8 +219,8 @@ func (m *Meter) Trim(limit Load, now packet.Time) (evicted int) {
 	if keep == m.Load() {
 		return 0
 	}
-	m.sweep(func(f *Flow) {
-		if f.lone && (m.lone > keep.Lone || m.flows.size > keep.Flows) {
+	m.sweep(func(f *Flow) bool { return f.lone }, func(f *Flow) {
+		if m.lone > keep.Lone || m.flows.size > keep.Flows {
 			m.end(f, now)
 		}
 	})

@@ -34,18 +34,14 @@ type quicTimer struct {
 func (q *quicTimer) spins() bool { return q.turns >= trustedTurns*(1+q.missteps) }
 
 func (f *Flow) addQUIC(p *packet.Packet, d Direction) {
-	b := p.Payload()
-	if len(b) == 0 {
-		return
-	}
-	if b[0]&longHeader == 0 {
+	if p.Lead&longHeader == 0 {
 		if f.quic != nil {
-			f.timeSpin(p, d, b[0]&spinBit != 0)
+			f.timeSpin(p, d, p.Lead&spinBit != 0)
 			f.quic.lastSent[d] = p.Time
 		}
 		return
 	}
-	header, isLong := sniff.ParseLongHeader(b)
+	header, isLong := sniff.ParseLongHeader(p.Payload())
 	if f.quic == nil {
 		// A client's Initial is always full. Without it the ends can't be told apart.
 		if !isLong || header.Type != sniff.Initial || p.PayloadLength < fullSize || f.Packets() > 1 {

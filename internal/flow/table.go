@@ -45,6 +45,7 @@ func (t *flowTable) shrink() {
 func (t *flowTable) resize(slots int) {
 	old := t.slots
 	t.slots = make([]slot, slots)
+	clear(t.slots) // a new page that is read before it is written faults twice
 	for _, s := range old {
 		if s.flow != nil {
 			t.place(s)

@@ -190,6 +190,10 @@ func (p *Packet) decodeTransport() bool {
 	}
 	p.SrcPort, p.DstPort = binary.BigEndian.Uint16(b), binary.BigEndian.Uint16(b[2:])
 	switch p.Protocol {
+	case UDP:
+		if len(b) > header {
+			p.Lead, p.HasLead = b[header], true
+		}
 	case SCTP:
 		header = 12
 	case TCP:

@@ -2,7 +2,6 @@ package packet
 
 import (
 	"encoding/binary"
-	"math/bits"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -35,17 +34,16 @@ func (r *recentPackets) repeats(p *Packet) bool {
 		}
 		window = anonymousWindow
 	}
-	fingerprint := mix(hashStart(p.transport)^p.Src.Hash(), bits.RotateLeft64(p.Dst.Hash(), 31)^uint64(p.ID)<<32^uint64(p.Length))
-	bucket := &r[fingerprint%uint64(len(r))]
-	for i := range bucket {
-		if bucket[i].fingerprint == fingerprint && p.Time.Sub(bucket[i].at).Abs() < window {
-			return true
+	fingerprint := mix(hashStart(p.transport)^p.Src.Hash(), p.Dst.Hash()^uint64(p.ID)<<32^uint64(p.Length))
+	b := &r[fingerprint%uint64(len(r))]
+	if b[0].fingerprint == fingerprint || b[1].fingerprint == fingerprint || b[2].fingerprint == fingerprint || b[3].fingerprint == fingerprint {
+		for _, seen := range b {
+			if seen.fingerprint == fingerprint && p.Time.Sub(seen.at).Abs() < window {
+				return true
+			}
 		}
 	}
-	bucket[3] = bucket[2]
-	bucket[2] = bucket[1]
-	bucket[1] = bucket[0]
-	bucket[0] = sighting{fingerprint, p.Time}
+	b[3], b[2], b[1], b[0] = b[2], b[1], b[0], sighting{fingerprint, p.Time}
 	return false
 }
 

@@ -71,24 +71,29 @@ const (
 
 // A Packet is the innermost IP packet of a frame. It points into the frame's bytes.
 type Packet struct {
-	Time Time
-	Tuple
+	// Most packets of an open flow are measured from the first 64 bytes alone, which are one cache line.
+	Time          Time
 	Flow          FlowID
 	Length        uint32 // IP bytes on the wire
 	PayloadLength uint32 // bytes on the wire after the transport header
 
-	Seq, Ack            uint32
-	Timestamp, Echo     uint32 // the TCP timestamp option, if HasTimestamp
-	ID                  uint16 // IPv4 identification; 0 on IPv6
-	Window              uint16
-	MSS                 uint16 // the TCP option, or 0
-	Parts               uint16 // 1, plus the fragments that overtook this one and count in Length
-	Flags               Flags
-	HasTimestamp        bool
-	Continuation        bool // a later fragment: it has its datagram's ports but no header
+	Seq, Ack        uint32
+	Timestamp, Echo uint32 // the TCP timestamp option, if HasTimestamp
+	ID              uint16 // IPv4 identification; 0 on IPv6
+	Window          uint16
+	MSS             uint16 // the TCP option, or 0
+	Parts           uint16 // 1, plus the fragments that overtook this one and count in Length
+	Flags           Flags
+	HasTimestamp    bool
+	Continuation    bool // a later fragment: it has its datagram's ports but no header
+	// Lead is the first byte of a UDP payload, if HasLead.
+	Lead                byte
+	HasLead             bool
 	sackStart, sackEnd  uint8
 	transportHeaderSize uint8
+	_                   [8]byte
 
+	Tuple
 	transport []byte
 }
 
@@ -96,4 +101,9 @@ type Packet struct {
 func (p *Packet) Payload() []byte { return p.transport[p.transportHeaderSize:] }
 
 // SACK returns the whole blocks of the selective-acknowledgement option, eight bytes each.
-func (p *Packet) SACK() []byte { return p.transport[p.sackStart:p.sackEnd] }
+func (p *Packet) SACK() []byte {
+	if p.sackEnd == 0 {
+		return nil
+	}
+	return p.transport[p.sackStart:p.sackEnd]
+}

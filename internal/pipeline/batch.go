@@ -29,7 +29,8 @@ const (
 // A batch goes round from the reader to every shard, then to the sink, and back.
 type batch struct {
 	packets []packet.Packet
-	buffers [][]byte // they are free again once this batch is done
+	dealt   [shardCount][]uint16 // indexes of packets
+	buffers [][]byte             // they are free again once this batch is done
 	now     packet.Time
 	began   packet.Time // the latest start of the flows to end
 	then    step
@@ -39,9 +40,8 @@ type batch struct {
 	waiting, unfinished uint64
 }
 
-// shardWork is one shard's part of a batch, and what came of it.
+// shardWork is what came of one shard's part of a batch.
 type shardWork struct {
-	packets []uint16 // indexes into the batch's
 	records []*Record
 	load    flow.Load
 	evicted int

@@ -55,7 +55,7 @@ func Run(ctx context.Context, config Config, stream *packet.Stream, sink Sink) (
 	s := &scheduler{reader: reader{config: &config, stream: stream}, sink: sink, workers: min(runtime.GOMAXPROCS(0), shardCount)}
 	s.changed.L = &s.mutex
 	for i := range s.shards {
-		s.shards[i] = newShard(&config)
+		s.shards[i] = newShard(&config, i)
 	}
 	var workers sync.WaitGroup
 	for worker := range s.workers {

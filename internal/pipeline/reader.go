@@ -33,8 +33,8 @@ func (r *reader) fill(b *batch) error {
 		Flows: b.fairLimit(r.config.MaxFlows, func(l flow.Load) int { return l.Flows }),
 		Lone:  b.fairLimit(max(r.config.MaxFlows/loneShare, 1), func(l flow.Load) int { return l.Lone }),
 	}
-	for i := range b.shards {
-		b.shards[i].packets = b.shards[i].packets[:0]
+	for i := range b.dealt {
+		b.dealt[i] = b.dealt[i][:0]
 	}
 	if r.atEnd {
 		r.drain(b)
@@ -57,8 +57,8 @@ func (r *reader) fill(b *batch) error {
 		p := &b.packets[n]
 		switch r.decoder.Decode(&frame, p) {
 		case packet.Decoded:
-			work := &b.shards[r.route(p)]
-			work.packets = append(work.packets, uint16(n))
+			dealt := &b.dealt[r.route(p)]
+			*dealt = append(*dealt, uint16(n))
 			n++
 			if r.clock.ticks(p.Time) {
 				b.then = advance

@@ -72,7 +72,7 @@ func (s *scheduler) meter(worker int) bool {
 			i := s.nearest(ready, worker)
 			b.waiting, s.busy = b.waiting&^(1<<i), s.busy|1<<i
 			s.unlocked(func() error {
-				s.shards[i].run(b, &b.shards[i])
+				s.shards[i].run(b)
 				return nil
 			})
 			b.unfinished, s.busy = b.unfinished&^(1<<i), s.busy&^(1<<i)

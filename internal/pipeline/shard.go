@@ -31,6 +31,7 @@ type Record struct {
 type shard struct {
 	*Config
 	meter        *flow.Meter
+	number       int
 	packets      []*packet.Packet
 	records      []*Record
 	spareScorers spare.Pool[scorer]
@@ -39,16 +40,17 @@ type shard struct {
 	evidence     service.Evidence
 }
 
-func newShard(config *Config) *shard {
-	s := &shard{Config: config}
+func newShard(config *Config, number int) *shard {
+	s := &shard{Config: config, number: number}
 	s.meter = flow.NewMeter(config.Directory, s.newScorer)
 	return s
 }
 
-func (s *shard) run(b *batch, work *shardWork) {
+func (s *shard) run(b *batch) {
+	work := &b.shards[s.number]
 	s.records = s.recycle(work.records)
 	s.packets = s.packets[:0]
-	for _, i := range work.packets {
+	for _, i := range b.dealt[s.number] {
 		s.packets = append(s.packets, &b.packets[i])
 	}
 	s.meter.Add(s.packets...)
@@ -59,7 +61,9 @@ func (s *shard) run(b *batch, work *shardWork) {
 		s.meter.Close(b.began, b.now)
 	case carryOn:
 	}
-	work.evicted = s.meter.Trim(b.limit, b.now)
+	if work.evicted = 0; b.then == carryOn || b.then == advance {
+		work.evicted = s.meter.Trim(b.limit, b.now)
+	}
 	work.records, work.load = s.records, s.meter.Load()
 }
 
