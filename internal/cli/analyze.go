@@ -93,7 +93,7 @@ func (a *analyze) config() (config pipeline.Config, err error) {
 		}
 		local = append(local, network)
 	}
-	classifier := &service.Classifier{}
+	classifier := &service.Classifier{Model: service.DefaultModel}
 	config = pipeline.Config{Directory: subscriber.NewDirectory(local), Classifier: classifier, Interval: a.interval, MaxFlows: a.maxFlows, OpenFlows: newPacer().follow}
 	if a.subscribers != "" {
 		if err := readInput(a.subscribers, config.Directory.ReadAccounts); err != nil {
@@ -107,9 +107,6 @@ func (a *analyze) config() (config pipeline.Config, err error) {
 		if err := readInput(path, classifier.Catalogue.Extend); err != nil {
 			return config, err
 		}
-	}
-	if classifier.Model, err = service.DefaultModel(); err != nil {
-		return config, err
 	}
 	config.Curves, err = mos.DefaultModel()
 	return config, err

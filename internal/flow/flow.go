@@ -128,7 +128,7 @@ func (f *Flow) Clues() Clues {
 			c.Application = sniff.RTCP
 		}
 	}
-	if !c.Greeted && c.Application != sniff.DNS {
+	if !c.Greeted && c.Application != sniff.DNS && c.Application != sniff.BitTorrent { // a resolver or a peer has no neighbours
 		f.meter.hints.recall(f, &c)
 	}
 	return c

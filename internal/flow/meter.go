@@ -98,12 +98,12 @@ func (m *Meter) open(p *packet.Packet) *Flow {
 	f.owner = subscriber.Of(f.up.Src.IP(), account)
 	f.local, f.adoptable = standing >= subscriber.Local, m.directory.AdoptsOpeners()
 	f.usesDNSPort = p.SrcPort == dnsPort || p.DstPort == dnsPort
-	f.resolvedName = m.hints.resolvedName(f)
 	if f.line = m.lines[f.owner]; f.line == nil {
 		f.line = m.spareLines.Get()
 		m.lines[f.owner] = f.line
 	}
 	f.line.flows++
+	f.resolvedName = m.hints.resolvedName(f)
 	if p.Protocol == packet.TCP {
 		f.tcp = m.spareConnections.Get()
 	}

@@ -5,7 +5,10 @@ import (
 	"context"
 	"math"
 	"math/bits"
+	"slices"
 	"sync"
+
+	"github.com/qoescope/qoescope/internal/flow"
 )
 
 // A scheduler shares reading, metering and writing among one goroutine for each core. A goroutine
@@ -19,6 +22,7 @@ type scheduler struct {
 	sink    Sink
 	records []placedRecord
 	evicted uint64
+	fetched uint64
 
 	mutex             sync.Mutex
 	changed           sync.Cond
@@ -111,9 +115,14 @@ func (s *scheduler) write(b *batch) error {
 	if report := s.reader.config.OpenFlows; report != nil {
 		report(b.openFlows())
 	}
-	for _, record := range s.records {
-		if err := s.sink.Add(record.Record); err != nil {
-			return err
+	for few := range slices.Chunk(s.records, 16) {
+		for _, r := range few { // wait for their cache lines together, as the meter does
+			s.fetched += uint64(r.Period) + uint64(r.Service) + r.Loss[flow.Up][flow.Access].All + r.Missed + uint64(r.MinRTT) + r.DNSQueries.All
+		}
+		for _, r := range few {
+			if err := s.sink.Add(r.Record); err != nil {
+				return err
+			}
 		}
 	}
 	if b.then == advance {

@@ -62,7 +62,8 @@ func (e *Evidence) kindOfCall() Service {
 // A Classifier decides services. It is safe for concurrent use.
 type Classifier struct {
 	Catalogue *Catalogue
-	Model     *Model
+	// Model is called only when a flow needs it, since many captures have none that does.
+	Model func() *Model
 }
 
 // Classify goes by the surest sign that a flow gives.
@@ -88,7 +89,7 @@ func (c *Classifier) Classify(e *Evidence) Verdict {
 	case (e.Name != "" || e.Application == sniff.HTTP) && e.isWeb() && e.bytes() < heavyPageBytes:
 		v.Service, v.Source = WebBrowsing, ByProtocol
 	case e.packets() >= telling:
-		if v.Service = c.Model.Guess(&e.Features, e.Plausible()); v.Service != Unknown {
+		if v.Service = c.Model().Guess(&e.Features, e.Plausible()); v.Service != Unknown {
 			v.Source = ByModel
 		}
 	}

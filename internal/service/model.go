@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/qoescope/qoescope/internal/flow"
 	"github.com/qoescope/qoescope/internal/learn"
@@ -67,10 +68,14 @@ func featureRow(features *flow.Features) (row [flow.FeatureCount]float32) {
 	return row
 }
 
-// DefaultModel returns the model that is built in.
-func DefaultModel() (*Model, error) {
-	return ReadModel("the built-in service model", bytes.NewReader(defaultModel))
-}
+// DefaultModel returns the model that is built in. It is read on first use.
+var DefaultModel = sync.OnceValue(func() *Model {
+	m, err := ReadModel("the built-in service model", bytes.NewReader(defaultModel))
+	if err != nil {
+		panic(err) // the build is broken, whatever the input
+	}
+	return m
+})
 
 // ReadModel reads what Write wrote.
 func ReadModel(name string, in io.Reader) (*Model, error) {

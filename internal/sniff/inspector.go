@@ -75,6 +75,8 @@ func (in *Inspector) readStart(direction int, b []byte) (needsMore bool) {
 		if in.Name, needsMore = serverName(handshakeBytes(b)); in.Name != "" {
 			in.Finish()
 		}
+	case in.Protocol == TLS && isTLSRecord(b) && b[0] == dataRecord: // nothing in the clear follows
+		in.inspected[direction] = maxInspected
 	case in.Protocol == TLS:
 		if in.Name = certificateName(b); in.Name != "" {
 			in.Finish()

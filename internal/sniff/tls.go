@@ -11,6 +11,7 @@ import (
 const (
 	recordHeader    = 5
 	handshakeRecord = 22
+	dataRecord      = 23
 	clientHello     = 1
 )
 

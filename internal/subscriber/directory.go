@@ -39,6 +39,9 @@ func At(address netip.Addr) Subscriber {
 // Exists is false of the zero Subscriber.
 func (s Subscriber) Exists() bool { return s != Subscriber{} }
 
+// IsAddress reports whether the subscriber is known by this one address alone.
+func (s Subscriber) IsAddress(address netip.Addr) bool { return s.address == address && address.Is4() }
+
 // String returns the account's name, the address, or the IPv6 prefix.
 func (s Subscriber) String() string {
 	switch {

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"bytes"
 	"math"
 	"strconv"
 	"strings"
@@ -67,15 +68,32 @@ func (c Cell) appendValue(b []byte, kind Kind) []byte {
 	case IntegerKind:
 		return strconv.AppendUint(b, c.bits, 10)
 	case NumberKind:
-		return strconv.AppendFloat(b, c.number(), 'f', -1, 64)
+		return appendNumber(b, c.number())
 	}
 	// Always six decimals, so that times sort as text. The layout that says so is three times slower.
 	t := time.UnixMicro(int64(c.bits)).UTC()
 	b = t.AppendFormat(b, time.RFC3339)
-	zone := len(b) - 1
-	b = strconv.AppendInt(b[:zone], int64(1e6+t.Nanosecond()/1e3), 10)
-	b[zone] = '.'
-	return append(b, 'Z')
+	return append(appendMillionths(b[:len(b)-1], uint64(t.Nanosecond()/1e3)), 'Z')
+}
+
+// appendNumber is strconv.AppendFloat with the fewest digits, and faster for the rounded values that results hold.
+func appendNumber(b []byte, v float64) []byte {
+	millionths := math.RoundToEven(v * 1e6)
+	if !(v >= 0 && v < 1e9 && millionths/1e6 == v) {
+		return strconv.AppendFloat(b, v, 'f', -1, 64)
+	}
+	b = strconv.AppendUint(b, uint64(millionths)/1e6, 10)
+	if fraction := uint64(millionths) % 1e6; fraction > 0 {
+		return bytes.TrimRight(appendMillionths(b, fraction), "0")
+	}
+	return b
+}
+
+func appendMillionths(b []byte, n uint64) []byte {
+	point := len(b)
+	b = strconv.AppendUint(b, 1e6+n, 10)
+	b[point] = '.'
+	return b
 }
 
 // Printable replaces what a terminal would obey rather than show.

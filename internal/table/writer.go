@@ -88,10 +88,14 @@ func names(columns []Column) []Cell {
 
 func (w *csvWriter) Write(row []Cell) error {
 	b := w.line[:0]
-	for i, cell := range row {
-		if kind := w.columns[i].Kind; cell.filled && kind == TextKind {
+	for i := range row {
+		switch cell, kind := &row[i], w.columns[i].Kind; {
+		case !cell.filled:
+		case kind == TextKind:
 			b = appendCSVText(b, cell.text)
-		} else if cell.filled {
+		case kind == IntegerKind && cell.bits < 10:
+			b = append(b, '0'+byte(cell.bits))
+		default:
 			b = cell.appendValue(b, kind)
 		}
 		b = append(b, ',')
@@ -106,7 +110,7 @@ func (w *csvWriter) Close() error { return w.out.Flush() }
 
 // appendCSVText puts an apostrophe before what a spreadsheet would run as a formula.
 func appendCSVText(b []byte, text string) []byte {
-	if strings.IndexByte("=+-@\t\r", text[0]) >= 0 && len(text) > 1 {
+	if c := text[0]; (c == '=' || c == '+' || c == '-' || c == '@' || c == '\t' || c == '\r') && len(text) > 1 {
 		if _, err := strconv.ParseFloat(text, 64); err != nil {
 			text = "'" + text
 		}
@@ -119,13 +123,21 @@ func appendCSVText(b []byte, text string) []byte {
 
 // isPlain reports whether text can stand as it is in CSV and, within quotes, in JSON.
 func isPlain(text string) bool {
+	var found byte
 	for i := range len(text) {
-		if c := text[i]; c < ' ' || c == '"' || c == ',' || c == ';' || c == '\\' {
-			return false
+		found |= special[text[i]]
+	}
+	return found == 0
+}
+
+var special = func() (marks [256]byte) {
+	for c := range marks {
+		if c < ' ' || c == '"' || c == ',' || c == ';' || c == '\\' {
+			marks[c] = 1
 		}
 	}
-	return true
-}
+	return marks
+}()
 
 type jsonWriter struct {
 	out     *bufio.Writer

@@ -40,8 +40,13 @@ func (v *flows) Add(r *pipeline.Record) error {
 		}
 		return table.Integer(uint64(end.Port()))
 	}
+	client := r.Client.Addr().String()
+	owner := client
+	if !r.Subscriber.IsAddress(r.Client.Addr()) {
+		owner = r.Subscriber.String()
+	}
 	row := append(appendSpan(v.row[:0], r.Slice, r.Period, v.interval),
-		table.Text(r.Subscriber.String()), table.Text(r.Client.Addr().String()), port(r.Client), table.Text(r.Server.Addr().String()), port(r.Server),
+		table.Text(owner), table.Text(client), port(r.Client), table.Text(r.Server.Addr().String()), port(r.Server),
 		table.Text(r.Protocol.String()), table.Text(r.Name), table.Text(r.App), table.Text(r.Service.String()), table.Text(r.Source.String()))
 	row = append(appendMeasures(row, r.Slice, r.Tally), table.Text(r.Subscriber.Group()))
 	if v.features {
