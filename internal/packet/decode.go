@@ -59,7 +59,7 @@ func (d *Decoder) Decode(frame *Frame, p *Packet) Outcome {
 			return Malformed
 		}
 		if part.offset > 0 {
-			if d.recent.repeats(p) {
+			if d.recent.repeats(p, part.offset) {
 				return Duplicate
 			}
 			return d.fragments.follow(p, &part)
@@ -73,7 +73,7 @@ func (d *Decoder) Decode(frame *Frame, p *Packet) Outcome {
 			b = p.Payload()
 			tunnelled = l != layerNone && size < len(b) && (p.Protocol != UDP || holdsPacket(l, b[size:]))
 		}
-		if !tunnelled && d.recent.repeats(p) {
+		if !tunnelled && d.recent.repeats(p, 0) {
 			return Duplicate
 		}
 		if part.more {

@@ -26,7 +26,8 @@ type sighting struct {
 type recentPackets [1024][4]sighting
 
 // repeats reports whether the same packet was just seen, and remembers it otherwise.
-func (r *recentPackets) repeats(p *Packet) bool {
+// A datagram's fragments may differ in nothing but their offset.
+func (r *recentPackets) repeats(p *Packet, offset uint32) bool {
 	window := duplicateWindow
 	if p.ID == 0 {
 		if len(p.transport) < minCompared && len(p.Payload()) < int(p.PayloadLength) {
@@ -34,7 +35,7 @@ func (r *recentPackets) repeats(p *Packet) bool {
 		}
 		window = anonymousWindow
 	}
-	fingerprint := mix(hashStart(p.transport)^p.Src.Hash(), p.Dst.Hash()^uint64(p.ID)<<32^uint64(p.Length))
+	fingerprint := mix(hashStart(p.transport)^p.Src.Hash(), p.Dst.Hash()^uint64(offset)<<48^uint64(p.ID)<<32^uint64(p.Length))
 	b := &r[fingerprint%uint64(len(r))]
 	if b[0].fingerprint == fingerprint || b[1].fingerprint == fingerprint || b[2].fingerprint == fingerprint || b[3].fingerprint == fingerprint {
 		for _, seen := range b {

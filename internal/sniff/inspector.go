@@ -68,7 +68,7 @@ func (in *Inspector) Segment(direction int, offset uint32, b []byte, size int) {
 // readStart reads what may be the start of a message, and reports whether it is a greeting that needs more bytes.
 func (in *Inspector) readStart(direction int, b []byte) (needsMore bool) {
 	switch {
-	case len(b) <= recordHeader && !in.begun[direction] && hasPrefix(b, "\x16"):
+	case len(b) <= recordHeader && (!in.begun[direction] || in.greeting != nil) && hasPrefix(b, "\x16"):
 		return true
 	case isClientHello(b):
 		in.Protocol = TLS
