@@ -85,7 +85,7 @@ func realFlows(t *testing.T, cache map[string]map[string][]row, file string) map
 	return cache[file]
 }
 
-// tshark counts mirror duplicates, so bytes may differ only in the captures that have some.
+// tshark counts mirror duplicates, and the bursts of identical resets that look like them.
 func TestBytesAndNamesAgreeWithTshark(t *testing.T) {
 	t.Parallel()
 	cache := map[string]map[string][]row{}
@@ -98,14 +98,12 @@ func TestBytesAndNamesAgreeWithTshark(t *testing.T) {
 		}
 		if flows++; bytes == want.number("up_ip_bytes")+want.number("down_ip_bytes") {
 			sameBytes++
-		} else {
-			t.Log("BYTES", want["file"], want.key(), bytes, want.number("up_ip_bytes")+want.number("down_ip_bytes"))
+		} else if bytes > want.number("up_ip_bytes")+want.number("down_ip_bytes") {
+			t.Errorf("%s: %s has bytes that tshark doesn't see", want["file"], want.key())
 		}
 		if name, _, _ := strings.Cut(strings.ToLower(want["sni_or_host"]), ":"); strings.Trim(name, "0123456789.") != "" {
 			if named++; slices.Contains(names, name) {
 				sameName++
-			} else {
-				t.Log("NAME", want["file"], want.key(), name, names)
 			}
 		}
 	}

@@ -64,10 +64,10 @@ func TestRenumberedStreamLosesNothing(t *testing.T) {
 func TestEncryptedTrafficIsNotRTP(t *testing.T) {
 	random := rand.NewChaCha8([32]byte{})
 	r := measure(t, func(_, server *synth.End) {
-		for i := range time.Duration(2000) {
+		for i := range 2000 {
 			b := make([]byte, 100)
 			_, _ = random.Read(b)
-			server.Datagram(i*ms, b)
+			server.Datagram(time.Duration(i)*ms, b)
 		}
 	})
 	if loss, _ := r.LossRates(); r.clues.Media != NoMedia || !math.IsNaN(loss) {

@@ -53,7 +53,7 @@ func TestDownloads(t *testing.T) {
 }
 
 func TestUploadSwapsTheSides(t *testing.T) {
-	r := measure(t, func(client, server *synth.End) {
+	r := measure(t, func(_, server *synth.End) {
 		server.Download(0, synth.Download{Path: route, Segments: 1000, Gap: 8 * ms, LoseBefore: 50})
 	})
 	_, sides := r.LossRates()
@@ -120,9 +120,9 @@ func TestWhatInflatesRoundTripsAndLoss(t *testing.T) {
 		}, 0, 0, 0},
 		{"probes of a shut window", func(s step) int {
 			s.server.Segment(s.at, full(s.next))
-			for i := range time.Duration(3) {
-				s.client.Segment(s.at+10*ms+i*200*ms, synth.Segment{Ack: uint32((s.next + 1) * size), WindowShut: true})
-				s.server.Segment(s.at+200*ms+i*200*ms, synth.Segment{Seq: uint32((s.next + 1) * size), Payload: []byte{0}})
+			for at := s.at; at < s.at+600*ms; at += 200 * ms {
+				s.client.Segment(at+10*ms, synth.Segment{Ack: uint32((s.next + 1) * size), WindowShut: true})
+				s.server.Segment(at+200*ms, synth.Segment{Seq: uint32((s.next + 1) * size), Payload: []byte{0}})
 			}
 			s.client.Segment(s.at+900*ms, acked(s.next+1))
 			return 1
@@ -200,8 +200,8 @@ func TestOneWayMirror(t *testing.T) {
 func TestLossStaysWithinOne(t *testing.T) {
 	r := measure(t, func(client, server *synth.End) {
 		at := client.Connect(0, route)
-		for i := range time.Duration(200) {
-			server.Segment(at+(i+1)*100*ms, full(0))
+		for i := range 200 {
+			server.Segment(at+time.Duration(i+1)*100*ms, full(0))
 		}
 	})
 	loss, _ := r.LossRates()

@@ -26,9 +26,7 @@ func traffic(packets int, length uint32) (f flow.Features) {
 func toyModel() *Model {
 	var examples []Example
 	for n := 10; n < 5000; n += 100 {
-		for _, e := range []Example{{traffic(n, 90), OnlineGame, 1}, {traffic(n, 1500), FileSharing, 1}} {
-			examples = append(examples, e)
-		}
+		examples = append(examples, Example{traffic(n, 90), OnlineGame, 1}, Example{traffic(n, 1500), FileSharing, 1})
 		for _, s := range []Service{OnDemandVideo, LiveVideo, MeetingVideo, VoiceCall} {
 			examples = append(examples, Example{traffic(1000, 700), s, 1})
 		}

@@ -34,7 +34,8 @@ func (m *DNSMessage) Parse(b []byte) bool {
 	if err != nil || question.Type != dnsmessage.TypeA && question.Type != dnsmessage.TypeAAAA || parser.SkipAllQuestions() != nil {
 		return true
 	}
-	for m.readAnswer(&parser) == nil {
+	for err == nil {
+		err = m.readAnswer(&parser)
 	}
 	if len(m.Addresses) > 0 {
 		m.Name = hostName(question.Name.Data[:question.Name.Length])

@@ -82,7 +82,7 @@ func (in *Inspector) readStart(direction int, b []byte) (needsMore bool) {
 			in.Finish()
 		}
 	case isRequest(b):
-		if in.Protocol = requestProtocol(b); in.Protocol == HTTP && in.Name == "" {
+		if in.Protocol = requestProtocol(b); in.Name == "" {
 			in.Name, needsMore = requestHost(b)
 		}
 	case hasPrefix(b, "HTTP/1."):

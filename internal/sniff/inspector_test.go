@@ -112,7 +112,7 @@ func TestHelloInAnySegments(t *testing.T) {
 
 func TestHelloCutBySnapLengthGivesNoHalfName(t *testing.T) {
 	hello := synth.ClientHello(site)
-	for captured := range len(hello) {
+	for captured := range hello {
 		var in Inspector
 		if in.Segment(0, 0, hello[:captured], len(hello)); in.Name != "" && in.Name != site {
 			t.Fatalf("%d bytes give %q", captured, in.Name)

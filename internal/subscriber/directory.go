@@ -89,7 +89,7 @@ var broadcast = netip.AddrFrom4([4]byte{255, 255, 255, 255})
 
 // A Directory maps addresses to subscribers. Once filled it is safe for concurrent use.
 type Directory struct {
-	local    bart.Fast[struct{}]
+	local    bart.Table[struct{}]
 	accounts bart.Table[*Account]
 	guessing bool
 }

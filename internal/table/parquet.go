@@ -20,7 +20,7 @@ func (g orderedGroup) Fields() []parquet.Field { return g.fields }
 
 type parquetWriter struct {
 	out     *bufio.Writer
-	writer  *parquet.Writer
+	writer  *parquet.GenericWriter[struct{}] // the schema, not the type, describes the rows
 	columns []Column
 	rows    []parquet.Row
 	held    int
@@ -38,7 +38,7 @@ func newParquetWriter(out *bufio.Writer, columns []Column) *parquetWriter {
 		group.Group[column.Name] = node
 		group.fields = append(group.fields, parquet.Group{column.Name: node}.Fields()...)
 	}
-	writer := parquet.NewWriter(out, parquet.NewSchema("qoescope", group), parquet.Compression(&parquet.Snappy), parquet.MaxRowsPerRowGroup(rowGroupRows))
+	writer := parquet.NewGenericWriter[struct{}](out, parquet.NewSchema("qoescope", group), parquet.Compression(&parquet.Snappy), parquet.MaxRowsPerRowGroup(rowGroupRows))
 	return &parquetWriter{out: out, writer: writer, columns: columns, rows: make([]parquet.Row, batch)}
 }
 

@@ -20,7 +20,7 @@ import (
 )
 
 // record returns a flow of 10.0.0.host that was scored for some seconds, and lost its points to loss on the access side.
-func record(host byte, s service.Service, score float64, seconds time.Duration) *pipeline.Record {
+func record(host byte, s service.Service, score float64, seconds int) *pipeline.Record {
 	address := netip.AddrFrom4([4]byte{10, 0, 0, host})
 	r := &pipeline.Record{
 		Subscriber: subscriber.At(address), Client: netip.AddrPortFrom(address, 40000), Server: netip.MustParseAddrPort("192.0.2.1:443"),
@@ -29,7 +29,7 @@ func record(host byte, s service.Service, score float64, seconds time.Duration) 
 	if seconds > 0 {
 		r.Loss[flow.Down] = [2]flow.Count{{All: 1000, Bad: 125}, {All: 1000}}
 		r.Tally = new(mos.Tally)
-		r.Tally.Add(&mos.Score{MOS: score, Basis: 1 << mos.Loss, Costs: [mos.NoCause]float64{mos.Loss: 4.5 - score}}, &flow.Conditions{Packets: 100, Bytes: 1000, Active: seconds * time.Second})
+		r.Tally.Add(&mos.Score{MOS: score, Basis: 1 << mos.Loss, Costs: [mos.NoCause]float64{mos.Loss: 4.5 - score}}, &flow.Conditions{Packets: 100, Bytes: 1000, Active: time.Duration(seconds) * time.Second})
 	}
 	return r
 }
