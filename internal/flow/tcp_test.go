@@ -149,6 +149,19 @@ func TestWhatInflatesRoundTripsAndLoss(t *testing.T) {
 	}
 }
 
+func TestAnswersThatTheTapMissedAreNoDelay(t *testing.T) {
+	r := measure(t, func(client, server *synth.End) {
+		client.Connect(0, route)
+		for i := range 10 {
+			at := time.Duration(i+1) * 30 * time.Second
+			server.Segment(at, full(2*i))
+			server.Segment(at, full(2*i+1))
+			client.Segment(at+20*time.Second, acked(2*i+2))
+		}
+	})
+	expect(t, "the round trip", r.RTT(), 40*ms, bucket)
+}
+
 func TestRepeatedSYNIsNotTimed(t *testing.T) {
 	r := measure(t, func(client, _ *synth.End) {
 		client.Segment(0, synth.Segment{SYN: true, NoACK: true})

@@ -12,6 +12,8 @@ const (
 	longestAckDelay = 250 * time.Millisecond
 	// radioSleep is a silence after which a mobile's first answer includes waking up.
 	radioSleep = 2 * time.Second
+	// firstTimeout is the longest that a sender waits on a path that it has not timed (RFC 6298, section 5.7).
+	firstTimeout = 3 * time.Second
 )
 
 // A cover is the data that an acknowledgement is the first to cover.
@@ -108,6 +110,9 @@ func (s *sender) takeBack(packets uint32) {
 // timeCover times the newest segment covered, unless the receiver may have held its answer back.
 func (f *Flow) timeCover(p *packet.Packet, d Direction, c *cover) {
 	s, side, rtt := &f.tcp.senders[d], d.afterTap(), p.Time.Sub(c.newest)
+	if rtt > firstTimeout+4*f.path.latest[side] { // the sender would have repeated it, so the tap missed the first answer
+		return
+	}
 	f.path.timings += c.packets
 	prompt := c.bytes > s.segmentSize() || len(p.SACK()) > 0 || f.path.nearFloor(side, rtt)
 	if spans := s.flight.spans(); !prompt && len(spans) > 0 && spans[0].state == seen {
