@@ -18,7 +18,9 @@ const (
 	lossLifetime = time.Minute
 	// A single loss may be chance until this many packets have been sent.
 	plentyOfPackets = 1000
-	enoughBulk      = time.Second
+	// So many losses are no chance, though fewer than enoughPackets were sent.
+	plentyOfLosses = 5
+	enoughBulk     = time.Second
 )
 
 // Signs that the network, and not the sender, set a transfer's rate.
@@ -101,7 +103,7 @@ func (e *evidence) gatherLoss(s *Slice) {
 		counts[Access].Merge(s.Loss[d][Access])
 		counts[Internet].Merge(s.Loss[d][Internet])
 		sent, lost := counts[d.beforeTap()].All, counts[Access].Bad+counts[Internet].Bad
-		if sent < enoughPackets {
+		if sent < fewestPackets || sent < enoughPackets && lost < plentyOfLosses {
 			continue
 		}
 		var shares [2]float64

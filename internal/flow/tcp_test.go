@@ -256,6 +256,23 @@ func TestRateCountsOnlyWhereTheNetworkSetIt(t *testing.T) {
 	}
 }
 
+func TestSparseFlowGathersEvidenceOfLoss(t *testing.T) {
+	for _, test := range []struct {
+		name                string
+		segments, loseEvery int
+		want                float64
+	}{
+		{"a few losses", 60, 20, math.NaN()},
+		{"a few losses in enough packets", 100, 20, 5.0 / 105},
+		{"many losses", 40, 4, 0.2},
+	} {
+		r := measure(t, func(client, _ *synth.End) {
+			client.Download(0, synth.Download{Path: route, Segments: test.segments, Gap: 500 * ms, LoseAfter: test.loseEvery})
+		})
+		expect(t, test.name, r.conditions[test.segments/20-1].Loss, test.want, 0.01)
+	}
+}
+
 func TestNearIdleFlowGivesNoEvidence(t *testing.T) {
 	r := measure(t, func(client, server *synth.End) {
 		at := client.Connect(0, synth.Path{Access: 900 * ms, Internet: 30 * ms})
