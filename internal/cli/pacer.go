@@ -14,7 +14,10 @@ type pacer struct {
 	percent   int // as GOGC, or 0 where the user has set that
 }
 
-const defaultGCPercent = 100
+const (
+	defaultGCPercent = 100
+	leastGCPercent   = 33 // a steady load makes little garbage, so it needs little room
+)
 
 func newPacer() *pacer {
 	p := &pacer{live: [1]metrics.Sample{{Name: "/gc/heap/live:bytes"}}}
@@ -36,7 +39,7 @@ func (p *pacer) follow(openFlows int) {
 	}
 	p.mostFlows = max(p.mostFlows, openFlows)
 	live := max(int(p.live[0].Value.Uint64()), 4<<20) // the runtime's least goal, which it also scales
-	percent := max(100*(fixedBytes+flowBytes*p.mostFlows-live)/live, defaultGCPercent)
+	percent := max(100*(fixedBytes+flowBytes*p.mostFlows-live)/live, leastGCPercent)
 	if change := percent - p.percent; 8*max(change, -change) > p.percent { // each change stops the world
 		p.percent = percent
 		debug.SetGCPercent(percent)

@@ -21,7 +21,7 @@ func TestPacerFollowsTheOpenFlows(t *testing.T) {
 	}
 	t.Setenv("GOGC", "")
 	p := newPacer()
-	if busy, quiet := percentAt(p, 100_000), percentAt(p, 0); busy < 10*quiet || quiet < defaultGCPercent {
+	if busy, quiet := percentAt(p, 100_000), percentAt(p, 0); busy < 10*quiet || quiet < leastGCPercent {
 		t.Errorf("GOGC is %d with many flows and %d with none", busy, quiet)
 	}
 }

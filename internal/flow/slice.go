@@ -84,9 +84,17 @@ type Slice struct {
 	DNSQueries     Count        // asked, and failed
 }
 
-// reset empties a slice and keeps its histograms' memory.
+// emptied returns a list to use again. A large one is dropped, or in time every idle flow would hold one.
+func emptied[T any](list []T) []T {
+	const mostKept = 16
+	if cap(list) > mostKept {
+		return nil
+	}
+	return list[:0]
+}
+
 func (s *Slice) reset() {
-	whole, access, internet := s.WholeRTT.entries[:0], s.SideRTT[Access].entries[:0], s.SideRTT[Internet].entries[:0]
+	whole, access, internet := emptied(s.WholeRTT.entries), emptied(s.SideRTT[Access].entries), emptied(s.SideRTT[Internet].entries)
 	*s = Slice{}
 	s.WholeRTT.entries, s.SideRTT[Access].entries, s.SideRTT[Internet].entries = whole, access, internet
 }

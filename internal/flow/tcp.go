@@ -46,13 +46,8 @@ type sender struct {
 }
 
 func (c *connection) reset() {
-	const keptSpans = 64
 	for d := range c.senders {
-		buffer := c.senders[d].flight.buffer
-		if cap(buffer) > keptSpans {
-			buffer = nil
-		}
-		c.senders[d] = sender{flight: flight{buffer: buffer[:0]}}
+		c.senders[d] = sender{flight: flight{buffer: emptied(c.senders[d].flight.buffer)}}
 	}
 	c.aborted, c.stamped, c.awaited = false, false, 0
 }

@@ -81,6 +81,7 @@ func (s *shard) recycle(records []*Record) []*Record {
 			*r.Tally = mos.Tally{}
 			s.spareTallies.Put(r.Tally)
 		}
+		r.Slice, r.Tally = nil, nil // a spare must not keep them alive
 		s.spareRecords.Put(r)
 	}
 	clear(records)

@@ -1,6 +1,8 @@
 // Package spare keeps objects for reuse, so that a steady load makes no garbage.
 package spare
 
+import "sync"
+
 const (
 	// slabSize objects are allocated at once. More would pin memory that a few of them keep alive.
 	slabSize = 16
@@ -8,12 +10,14 @@ const (
 	leastKept = 512
 )
 
-// A Pool lends objects. Unlike sync.Pool it belongs to one goroutine at a time, so its objects stay in
-// that core's cache. It keeps no more spares than it has lent, so memory shrinks after a flood.
+// A Pool lends objects. It belongs to one goroutine at a time, so its objects stay in that core's cache.
+// It keeps no more spares than it has lent, and lets the collector have the rest, so memory shrinks after a flood.
 type Pool[T any] struct {
 	spares []*T
 	fresh  []T
 	lent   int
+	// surplus serves a load that comes back before the collector does.
+	surplus sync.Pool
 }
 
 // Get returns a zero object, or one just as it was put back.
@@ -25,6 +29,9 @@ func (p *Pool[T]) Get() *T {
 		return x
 	}
 	if len(p.fresh) == 0 {
+		if x, ok := p.surplus.Get().(*T); ok {
+			return x
+		}
 		p.fresh = make([]T, min(p.lent, slabSize))
 		clear(p.fresh) // a new page that is read before it is written faults twice
 	}
@@ -37,8 +44,8 @@ func (p *Pool[T]) Get() *T {
 func (p *Pool[T]) Put(x *T) {
 	p.lent--
 	p.spares = append(p.spares, x)
-	if keep := p.lent + leastKept; len(p.spares) > keep {
-		clear(p.spares[keep:])
-		p.spares = p.spares[:keep]
+	for n := len(p.spares) - 1; n >= p.lent+leastKept; n-- {
+		p.surplus.Put(p.spares[n])
+		p.spares[n], p.spares = nil, p.spares[:n]
 	}
 }
