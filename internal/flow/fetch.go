@@ -17,24 +17,22 @@ type fetcher struct {
 // fetch prepares for measuring packets. It returns each one's flow as of now, or nil.
 func (x *fetcher) fetch(table *flowTable, packets []*packet.Packet) []*Flow {
 	var sum uint64
+	slots, mask := table.slots, table.mask()
 	for _, p := range packets {
-		sum += uint64(p.Flow)
+		sum += slots[p.Flow.Key()&mask].key
 	}
-	for _, p := range packets {
-		sum += table.slots[p.Flow.Key()&table.mask()].key
-	}
-	found, flows := x.found[:0], x.flows[:0]
+	found, flows := slices.Grow(x.found[:0], len(packets))[:len(packets)], x.flows[:0]
 	var previous *Flow
-	for _, p := range packets {
+	for i, p := range packets {
 		f := table.find(p.Flow)
-		if found = append(found, f); f != previous && f != nil {
+		if found[i] = f; f != previous && f != nil {
 			flows, previous = append(flows, f), f
 		}
 	}
 	sum += readFlows(flows) + readParts(flows) + readLists(flows)
 	opened := x.opened[:0]
 	for i, p := range packets {
-		if f := found[i]; f == nil || p.PayloadLength > 0 && f.inspector.Wants(int(f.directionOf(p))) || f.mayCarryMedia(p) {
+		if f := found[i]; f == nil || f.media != nil || f.inspector.Wants(int(f.directionOf(p))) {
 			opened = append(opened, p)
 		}
 	}

@@ -17,6 +17,7 @@ const (
 	closedTCPTimeout = 40 * time.Second // also an unanswered one's: it outlasts a SYN's fifth retry
 	dnsTimeout       = 15 * time.Second
 	otherTimeout     = 2 * time.Minute
+	shortestTimeout  = dnsTimeout
 )
 
 // Patience is how long a SYN or a DNS query may go unanswered before it has failed.
@@ -151,7 +152,7 @@ func (f *Flow) timeout() time.Duration {
 // expired is also true of a flow from the future, which a clock that was set back leaves behind.
 func (f *Flow) expired(now packet.Time) bool {
 	silence := now.Sub(f.Last)
-	return silence > dnsTimeout && silence > f.timeout() || silence < -openTCPTimeout
+	return silence > f.timeout() || silence < -openTCPTimeout
 }
 
 func (f *Flow) add(p *packet.Packet) {
@@ -166,9 +167,8 @@ func (f *Flow) add(p *packet.Packet) {
 	s.Bytes[d] += uint64(p.Length)
 	f.line.bytes[d] += uint64(p.Length)
 	f.lineAtLast[Up], f.lineAtLast[Down] = f.line.bytes[Up], f.line.bytes[Down] // one wide read would wait for the write above
-	if p.PayloadLength > 0 {
-		f.activeSeconds |= 1 << min(f.sliceEnd.Sub(p.Time+1)/time.Second, SliceLength/time.Second-1)
-	}
+	second := min(uint64(f.sliceEnd-p.Time-1)/uint64(time.Second), uint64(SliceLength/time.Second-1))
+	f.activeSeconds |= uint16(min(p.PayloadLength, 1)) << (second & 15)
 	if !f.answered && p.Flags&packet.RST == 0 {
 		f.spoke[d] = true
 		f.answered = f.spoke[d.Reverse()]

@@ -66,14 +66,17 @@ func Home(directory *subscriber.Directory, p *packet.Packet) subscriber.Subscrib
 // Add measures packets, in order.
 func (m *Meter) Add(packets ...*packet.Packet) {
 	for i, f := range m.fetcher.fetch(&m.flows, packets) {
-		if f == nil || f.ended { // an earlier one of these packets may have opened it
-			f = m.flows.find(packets[i].Flow)
+		p := packets[i]
+		if f == nil || f.ended || f.lone || p.Flags&packet.SYN != 0 || uint64(p.Time-f.Last) > uint64(shortestTimeout) {
+			f = m.flowOf(p)
 		}
-		m.add(f, packets[i])
+		f.add(p)
 	}
 }
 
-func (m *Meter) add(f *Flow, p *packet.Packet) {
+// flowOf finds or opens the flow of a packet that may not simply continue one.
+func (m *Meter) flowOf(p *packet.Packet) *Flow {
+	f := m.flows.find(p.Flow) // an earlier packet of this batch may have opened it
 	if f != nil && (f.expired(p.Time) || f.tcp != nil && f.tcp.isReplacedBy(p, f.directionOf(p))) {
 		m.end(f, p.Time)
 		f = nil
@@ -84,7 +87,7 @@ func (m *Meter) add(f *Flow, p *packet.Packet) {
 		f.lone = false
 		m.lone--
 	}
-	f.add(p)
+	return f
 }
 
 func (m *Meter) open(p *packet.Packet) *Flow {

@@ -59,7 +59,7 @@ func (d *Decoder) Decode(frame *Frame, p *Packet) Outcome {
 			return Malformed
 		}
 		if part.offset > 0 {
-			if d.recent.repeats(p, part.offset) {
+			if p.Flow = p.FlowID(); d.recent.repeats(p, part.offset) {
 				return Duplicate
 			}
 			return d.fragments.follow(p, &part)
@@ -73,14 +73,13 @@ func (d *Decoder) Decode(frame *Frame, p *Packet) Outcome {
 			b = p.Payload()
 			tunnelled = l != layerNone && size < len(b) && (p.Protocol != UDP || holdsPacket(l, b[size:]))
 		}
-		if !tunnelled && d.recent.repeats(p, 0) {
+		if p.Flow = p.FlowID(); !tunnelled && d.recent.repeats(p, 0) {
 			return Duplicate
 		}
 		if part.more {
 			d.fragments.lead(p, &part, tunnelled)
 		}
 		if !tunnelled {
-			p.Flow = p.FlowID()
 			return Decoded
 		}
 		uncaptured = int(p.PayloadLength) - len(b)

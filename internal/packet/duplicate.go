@@ -1,10 +1,9 @@
 package packet
 
 import (
+	"bytes"
 	"encoding/binary"
 	"time"
-
-	"github.com/cespare/xxhash/v2"
 )
 
 // A mirror of both directions of two ports delivers packets twice. The copy may have
@@ -15,7 +14,12 @@ const (
 	anonymousWindow = time.Millisecond
 	// minCompared is a UDP header and enough payload to tell two packets of a stream apart.
 	minCompared = 14
+	// compared takes in a TCP header with its timestamps and first selective acknowledgement.
+	compared = 48
 )
+
+// masks, from index i on, keeps all but the last i of the compared bytes.
+var masks = [64 + compared]byte(append(bytes.Repeat([]byte{0xff}, compared), make([]byte, 64)...))
 
 type sighting struct {
 	fingerprint uint64
@@ -28,36 +32,35 @@ type recentPackets [1024][4]sighting
 // repeats reports whether the same packet was just seen, and remembers it otherwise.
 // A datagram's fragments may differ in nothing but their offset.
 func (r *recentPackets) repeats(p *Packet, offset uint32) bool {
-	window := duplicateWindow
-	if p.ID == 0 {
-		if len(p.transport) < minCompared && len(p.Payload()) < int(p.PayloadLength) {
-			return false
-		}
-		window = anonymousWindow
+	size := len(p.transport)
+	if size < minCompared && p.ID == 0 && size-int(p.transportHeaderSize) < int(p.PayloadLength) {
+		return false
 	}
-	fingerprint := mix(hashStart(p.transport)^p.Src.Hash(), p.Dst.Hash()^uint64(offset)<<48^uint64(p.ID)<<32^uint64(p.Length))
-	b := &r[fingerprint%uint64(len(r))]
-	if b[0].fingerprint == fingerprint || b[1].fingerprint == fingerprint || b[2].fingerprint == fingerprint || b[3].fingerprint == fingerprint {
-		for _, seen := range b {
-			if seen.fingerprint == fingerprint && p.Time.Sub(seen.at).Abs() < window {
-				return true
-			}
-		}
+	// Reading past the packet and masking spares a branch on its length, which no processor can predict.
+	b := p.transport[:cap(p.transport)]
+	if len(b) < compared {
+		b = append(make([]byte, 0, compared), b...)
 	}
-	b[3], b[2], b[1], b[0] = b[2], b[1], b[0], sighting{fingerprint, p.Time}
+	short := compared - size
+	start, mask := (*[compared]byte)(b[:compared]), (*[compared]byte)(masks[short&^(short>>63)&63:])
+	word := func(i int) uint64 {
+		return binary.LittleEndian.Uint64(start[i:]) & binary.LittleEndian.Uint64(mask[i:])
+	}
+	contents := mix(word(0), word(8)) + 3*mix(word(16), word(24)) + 5*mix(word(32), word(40))
+	// The bucket must be the same in every run, which a flow's ID is not.
+	contents = mix(contents^p.Src.low, uint64(offset)<<48^uint64(p.ID)<<32^uint64(p.Length))
+	seen, fingerprint := &r[contents%uint64(len(r))], contents^uint64(p.Flow)
+	if seen[0].isOf(p, fingerprint) || seen[1].isOf(p, fingerprint) || seen[2].isOf(p, fingerprint) || seen[3].isOf(p, fingerprint) {
+		return true
+	}
+	seen[3], seen[2], seen[1], seen[0] = seen[2], seen[1], seen[0], sighting{fingerprint, p.Time}
 	return false
 }
 
-// hashStart hashes up to 64 bytes. Its reads overlap rather than branch on the length, which no processor can predict.
-func hashStart(b []byte) uint64 {
-	const step = 16
-	last := len(b) - step
-	if last < 0 {
-		return xxhash.Sum64(b)
+func (s *sighting) isOf(p *Packet, fingerprint uint64) bool {
+	if s.fingerprint != fingerprint {
+		return false
 	}
-	at := func(i int) uint64 {
-		words := (*[step]byte)(b[i : i+step])
-		return mix(binary.LittleEndian.Uint64(words[:]), binary.LittleEndian.Uint64(words[8:]))
-	}
-	return at(0) + 3*at(min(step, last)) + 5*at(min(2*step, last)) + 7*at(min(3*step, last))
+	apart := max(p.Time-s.at, s.at-p.Time)
+	return apart < Time(anonymousWindow) || p.ID != 0 && apart < Time(duplicateWindow)
 }

@@ -117,18 +117,12 @@ func (f *file) readHeader() error {
 	return err
 }
 
-// need makes sure that the buffer holds n unread bytes.
-func (f *file) need(n int) error {
-	if len(f.buffer)-f.at >= n {
-		return nil
-	}
-	return f.fill(n)
-}
-
 // peek returns the next n bytes and leaves them unread.
 func (f *file) peek(n int) ([]byte, error) {
-	if err := f.need(n); err != nil {
-		return nil, err
+	if len(f.buffer)-f.at < n {
+		if err := f.fill(n); err != nil {
+			return nil, err
+		}
 	}
 	return f.buffer[f.at : f.at+n], nil
 }

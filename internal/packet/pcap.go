@@ -42,21 +42,35 @@ func (f *file) readClassicHeader(start []byte) error {
 }
 
 func (f *file) readRecord(frame *Frame) error {
-	if err := f.need(recordHeaderSize); err != nil {
-		return err
+	for {
+		size, taken := f.takeRecord(frame)
+		if taken {
+			return nil
+		}
+		if captured := size - recordHeaderSize; captured > maxFrame {
+			return f.damaged(fmt.Sprintf("a packet claims %d bytes, and the limit is %d", captured, maxFrame))
+		}
+		if err := f.fill(int(size)); err != nil {
+			return err
+		}
 	}
-	header := (*[recordHeaderSize]byte)(f.buffer[f.at:])
-	captured := f.uint32(header[8:])
-	if captured > maxFrame {
-		return f.damaged(fmt.Sprintf("a packet claims %d bytes, and the limit is %d", captured, maxFrame))
+}
+
+// takeRecord reads the next record if the buffer holds it whole, and else says how many bytes it needs.
+func (f *file) takeRecord(frame *Frame) (size uint64, taken bool) {
+	b := f.buffer[f.at:]
+	if len(b) < recordHeaderSize {
+		return recordHeaderSize, false
 	}
-	frame.Time = Time(time.Duration(f.uint32(header[:]))*time.Second + time.Duration(f.uint32(header[4:]))*f.classic.tick)
-	frame.Link, frame.Length = f.classic.link, int(f.uint32(header[12:]))
-	size := recordHeaderSize + int(captured)
-	if err := f.need(size); err != nil {
-		return err
+	times, lengths := binary.LittleEndian.Uint64(b), binary.LittleEndian.Uint64(b[8:]) // two fields each
+	if f.bigEndian {
+		times, lengths = bits.RotateLeft64(bits.ReverseBytes64(times), 32), bits.RotateLeft64(bits.ReverseBytes64(lengths), 32)
 	}
-	frame.Data = f.buffer[f.at+recordHeaderSize : f.at+size]
-	f.at += size
-	return nil
+	if size = recordHeaderSize + uint64(uint32(lengths)); size > uint64(len(b)) {
+		return size, false
+	}
+	frame.Time = Time(uint32(times))*Time(time.Second) + Time(times>>32)*Time(f.classic.tick)
+	frame.Link, frame.Length, frame.Data = f.classic.link, int(lengths>>32), b[recordHeaderSize:size]
+	f.at += int(size)
+	return size, true
 }

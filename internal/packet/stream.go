@@ -63,6 +63,17 @@ func OpenStream(inputs []Input) (*Stream, error) {
 // Next reads the next frame, and returns io.EOF after the last. The frame's bytes
 // stay valid until their buffer is handed back to Buffers.
 func (s *Stream) Next(frame *Frame) error {
+	// Most often there is one pcap file, and the frame is in the buffer that held the last.
+	if src := s.current; src != nil && len(s.waiting) == 0 && !src.file.nextGeneration {
+		if _, taken := src.file.takeRecord(frame); taken {
+			src.read++
+			return nil
+		}
+	}
+	return s.merge(frame)
+}
+
+func (s *Stream) merge(frame *Frame) error {
 	if src := s.current; src != nil {
 		err := s.read(src, frame)
 		switch {

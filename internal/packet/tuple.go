@@ -26,17 +26,22 @@ func AddressOf(ip netip.Addr) Address {
 
 // IP converts the address back.
 func (a Address) IP() netip.Addr {
+	if a.high == 0 && a.low>>32 == mappedIPv4>>32 {
+		return netip.AddrFrom4([4]byte{byte(a.low >> 24), byte(a.low >> 16), byte(a.low >> 8), byte(a.low)})
+	}
 	var b [16]byte
 	binary.BigEndian.PutUint64(b[:], a.high)
 	binary.BigEndian.PutUint64(b[8:], a.low)
-	return netip.AddrFrom16(b).Unmap()
+	return netip.AddrFrom16(b)
 }
 
 // Hash is the same in every run.
 func (a Address) Hash() uint64 { return mix(a.high, a.low) }
 
-func mix(a, b uint64) uint64 {
-	high, low := bits.Mul64(a^0x9e3779b97f4a7c15, b^0xc2b2ae3d27d4eb4f)
+func mix(a, b uint64) uint64 { return fold(a^0x9e3779b97f4a7c15, b^0xc2b2ae3d27d4eb4f) }
+
+func fold(a, b uint64) uint64 {
+	high, low := bits.Mul64(a, b)
 	return high ^ low
 }
 
@@ -51,7 +56,7 @@ type Tuple struct {
 func (t *Tuple) Reverse() Tuple { return Tuple{t.Dst, t.Src, t.DstPort, t.SrcPort, t.Protocol} }
 
 // secret differs in each process, so that no sender can choose flows that collide.
-var secret = [3]uint64{rand.Uint64(), rand.Uint64(), rand.Uint64()}
+var secret = [3]uint64{rand.Uint64(), rand.Uint64(), rand.Uint64() | 1}
 
 // A FlowID stands for a tuple. The two directions of a flow differ in its lowest bit alone. It is
 // a keyed hash, so a new flow takes the ID of one among a million open ones once in 10^13 times.
@@ -63,8 +68,10 @@ func (id FlowID) Key() uint64 { return uint64(id >> 1) }
 
 // FlowID returns the tuple's ID.
 func (t *Tuple) FlowID() FlowID {
-	src := mix(mix(t.Src.high^secret[0], t.Src.low^secret[1]), (uint64(t.SrcPort)<<8|uint64(t.Protocol))^secret[2])
-	dst := mix(mix(t.Dst.high^secret[0], t.Dst.low^secret[1]), (uint64(t.DstPort)<<8|uint64(t.Protocol))^secret[2])
+	base := secret[0] + uint64(t.Protocol)<<16*secret[2]
+	src := fold(t.Src.high^(base+uint64(t.SrcPort)*secret[2]), t.Src.low^secret[1])
+	dst := fold(t.Dst.high^(base+uint64(t.DstPort)*secret[2]), t.Dst.low^secret[1])
+	src, dst = fold(src, src^secret[0]), fold(dst, dst^secret[0]) // so that no two sums agree by their structure
 	_, isLess := bits.Sub64(src, dst, 0)
 	return FlowID((src+dst)<<1 | isLess)
 }

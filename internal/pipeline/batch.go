@@ -29,8 +29,8 @@ const (
 // A batch goes round from the reader to every shard, then to the sink, and back.
 type batch struct {
 	packets []packet.Packet
-	dealt   [shardCount][]uint16 // indexes of packets
-	buffers [][]byte             // they are free again once this batch is done
+	dealt   [shardCount][]*packet.Packet
+	buffers [][]byte // they are free again once this batch is done
 	now     packet.Time
 	began   packet.Time // the latest start of the flows to end
 	then    step

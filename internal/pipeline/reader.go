@@ -47,18 +47,19 @@ func (r *reader) fill(b *batch) error {
 	b.then = carryOn
 	var frame packet.Frame
 	for n := 0; n < batchPackets && b.then == carryOn && r.stream.Buffers.Spent() < batchBuffers; {
-		if err := r.stream.Next(&frame); errors.Is(err, io.EOF) {
+		if err := r.stream.Next(&frame); err != nil {
+			if !errors.Is(err, io.EOF) {
+				return err
+			}
 			r.atEnd, r.drainSteps = true, min(r.stats.Frames/batchPackets, mostDrainSteps)
 			break
-		} else if err != nil {
-			return err
 		}
 		r.stats.Frames++
 		p := &b.packets[n]
 		switch r.decoder.Decode(&frame, p) {
 		case packet.Decoded:
 			dealt := &b.dealt[r.route(p)]
-			*dealt = append(*dealt, uint16(n))
+			*dealt = append(*dealt, p)
 			n++
 			if r.clock.ticks(p.Time) {
 				b.then = advance
@@ -72,14 +73,14 @@ func (r *reader) fill(b *batch) error {
 		case packet.Fragment:
 		}
 	}
-	b.now, b.buffers = r.clock.now, r.stream.Buffers.Exchange(b.buffers)
+	b.now, b.buffers = r.clock.now(), r.stream.Buffers.Exchange(b.buffers)
 	return nil
 }
 
 // drain ends the flows in steps, oldest first, so that one step's records are written while the next is scored.
 func (r *reader) drain(b *batch) {
 	const span = 3 * time.Minute // most open flows began within it
-	b.then, b.now, b.began = finish, r.clock.recent[0], math.MaxInt64
+	b.then, b.now, b.began = finish, r.clock.latest, math.MaxInt64
 	if r.drainSteps > 0 {
 		step := min(b.now.Sub(r.clock.first), span) / (mostDrainSteps + 1)
 		b.then, b.began = drain, b.now.Add(-step*time.Duration(r.drainSteps))
@@ -98,23 +99,30 @@ func (r *reader) route(p *packet.Packet) uint64 {
 
 // A clock follows the packets' times. It takes the median of the last three, so that one damaged time ends no flow.
 type clock struct {
-	recent           [2]packet.Time
-	first, now, next packet.Time
+	latest, second, third packet.Time
+	first, next           packet.Time
 }
+
+const setBack = 10 * time.Minute
+
+func (c *clock) now() packet.Time {
+	return max(min(c.second, c.third), min(max(c.second, c.third), c.latest))
+}
+
+func (c *clock) isBeforeTick(t packet.Time) bool { return uint64(c.next-1-t) < uint64(setBack) }
 
 // ticks reports whether a slice has been over for flow.Patience, or the clock was set back.
 func (c *clock) ticks(t packet.Time) bool {
-	const setBack = 10 * time.Minute
-	first := c.next == 0
-	if first {
-		c.first, c.recent = t, [2]packet.Time{t, t}
-	}
-	a, b := c.recent[0], c.recent[1]
-	c.recent = [2]packet.Time{t, a}
-	c.now = max(min(a, b), min(max(a, b), t))
-	if c.now < c.next && c.next.Sub(c.now) < setBack {
+	c.latest, c.second, c.third = t, c.latest, c.second
+	return !c.isBeforeTick(t) && c.wind()
+}
+
+func (c *clock) wind() (ticked bool) {
+	if ticked = c.next != 0; !ticked {
+		c.first, c.second, c.third = c.latest, c.latest, c.latest
+	} else if c.isBeforeTick(c.now()) {
 		return false
 	}
-	c.next = c.now.Add(flow.SliceLength - flow.Patience).Truncate(flow.SliceLength).Add(flow.Patience)
-	return !first
+	c.next = c.now().Add(flow.SliceLength - flow.Patience).Truncate(flow.SliceLength).Add(flow.Patience)
+	return ticked
 }

@@ -32,7 +32,6 @@ type shard struct {
 	*Config
 	meter        *flow.Meter
 	number       int
-	packets      []*packet.Packet
 	records      []*Record
 	spareScorers spare.Pool[scorer]
 	spareRecords spare.Pool[Record]
@@ -49,11 +48,7 @@ func newShard(config *Config, number int) *shard {
 func (s *shard) run(b *batch) {
 	work := &b.shards[s.number]
 	s.records = s.recycle(work.records)
-	s.packets = s.packets[:0]
-	for _, i := range b.dealt[s.number] {
-		s.packets = append(s.packets, &b.packets[i])
-	}
-	s.meter.Add(s.packets...)
+	s.meter.Add(b.dealt[s.number]...)
 	switch b.then {
 	case advance:
 		s.meter.Advance(b.now)
