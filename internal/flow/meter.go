@@ -222,11 +222,14 @@ func (m *Meter) Trim(limit Load, now packet.Time) (evicted int) {
 	if keep == m.Load() {
 		return 0
 	}
-	m.sweep(func(f *Flow) bool { return f.lone }, func(f *Flow) {
-		if m.lone > keep.Lone || m.flows.size > keep.Flows {
-			m.end(f, now)
+	wanted := max(m.lone-keep.Lone, before-keep.Flows)
+	m.sweep(func(f *Flow) bool {
+		if wanted == 0 || !f.lone {
+			return false
 		}
-	})
+		wanted--
+		return true
+	}, func(f *Flow) { m.end(f, now) })
 	if excess := m.flows.size - keep.Flows; excess > 0 {
 		bySilence := slices.Clone(m.order)
 		slices.SortStableFunc(bySilence, func(a, b *Flow) int { return cmp.Compare(a.Last, b.Last) })
