@@ -51,6 +51,7 @@ func findDecimalMark(sample *csv.Reader) (mark byte) {
 }
 
 // Number returns a cell of the current row, or NaN where it is empty or says that it has no value.
+// A percent sign, in the cell or its header, divides it by 100.
 func (r *Reader) Number(column int) (float64, error) {
 	cell := r.Text(column)
 	switch strings.ToLower(cell) {
@@ -75,7 +76,7 @@ func (r *Reader) Number(column int) (float64, error) {
 	if err != nil || math.IsInf(value, 0) || math.IsNaN(value) {
 		return 0, r.Errorf(column, "%q is not a number; write digits alone, or leave the cell empty", cell)
 	}
-	if isPercent {
+	if isPercent || strings.Contains(r.header[column], "%") {
 		value /= 100
 	}
 	return value, nil

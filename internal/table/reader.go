@@ -78,6 +78,9 @@ func newCSV(in io.Reader, separator rune) *csv.Reader {
 func (r *Reader) findHeader(sample string, required []string) (separator rune, offset int, err error) {
 	missing := required
 	for line := range strings.Lines(sample) {
+		if strings.Contains(strings.TrimRight(line, "\r\n"), "\r") && !strings.ContainsRune(sample, 0) {
+			return 0, 0, fmt.Errorf("%s: its lines end in a carriage return alone; save it as CSV with Unix or Windows line ends", r.name)
+		}
 		for _, separator := range separators {
 			cells, _ := newCSV(strings.NewReader(line), separator).Read() // a title need not be CSV
 			absent := slices.DeleteFunc(slices.Clone(required), func(column string) bool { return slices.ContainsFunc(cells, matcher(column)) })
@@ -92,11 +95,8 @@ func (r *Reader) findHeader(sample string, required []string) (separator rune, o
 			break
 		}
 	}
-	switch {
-	case strings.ContainsRune(sample, 0):
+	if strings.ContainsRune(sample, 0) {
 		return 0, 0, fmt.Errorf("%s: not UTF-8 text; save it as CSV in UTF-8", r.name)
-	case strings.Contains(sample, "\r") && !strings.Contains(sample, "\n"):
-		return 0, 0, fmt.Errorf("%s: its lines end in a carriage return alone; save it as CSV with Unix or Windows line ends", r.name)
 	}
 	return 0, 0, fmt.Errorf("%s: no column %s; the table needs a header line with %s", r.name, strings.Join(missing, " or "), strings.Join(required, ","))
 }

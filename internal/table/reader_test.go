@@ -45,6 +45,7 @@ var savedForms = map[string]string{
 	"grouped with spaces":          "name|rate_kbps\nZoë|1\u00a0234,5\nb|2.5E-1\nc\n",
 	"a title and empty rows":       "Rates, \"final\" version\nsep=,\n\n" + strings.ReplaceAll(clean, "\n", "\n,\n\n"),
 	"other case, order and extras": "Note, Rate (kbps) ,NAME,,\nx, 1234.5 , Zoë ,,\ny,0.25,b,,\nz,,c,,\n",
+	"percent in the header":        "name,rate_kbps (%)\nZoë,123450\nb,25%\nc,\n",
 	"two files joined":             "name,rate_kbps\nZoë,1234.5\nname,rate_kbps\nb,0.25\nc,",
 }
 
@@ -70,7 +71,7 @@ func TestRefusals(t *testing.T) {
 		header + "\"a,1\nb,2\n":         "t.csv: line 2: ",
 		header + "Zo\xeb,1\n":           "t.csv: line 2, column name: not UTF-8",
 		"PK\x03\x04\x00\x00":            "t.csv: not UTF-8 text",
-		"name,rate_kbps\ra,1\r":         "t.csv: its lines end in a carriage return alone",
+		"name,rate_kbps,x\ra,1\r":       "t.csv: its lines end in a carriage return alone",
 		header + "\"" + strings.Repeat("x", maxRowSize+sampleSize): "t.csv: a row is over the limit of 16 MiB",
 	} {
 		if _, err := readRows(strings.NewReader(text)); err == nil || !strings.HasPrefix(err.Error(), want) {
