@@ -127,11 +127,13 @@ func (u *use) inWords() string {
 	if lowest := u.tally.Lowest; t.MOS >= good {
 		return fmt.Sprintf("%.1f at %s: %s", lowest.MOS, lowest.At.UTC().Format(time.TimeOnly), causeInWords(lowest.Total))
 	}
-	_, losses := u.LossRates()
+	loss, losses := u.LossRates()
 	jitter, _ := u.Jitter()
 	switch kbps := u.ThroughputKbps(); {
 	case t.Cause == mos.Delay && u.SideRTT[t.Side].Median() > 0:
 		return fmt.Sprintf("%d ms round trip%s", u.SideRTT[t.Side].Median().Round(time.Millisecond).Milliseconds(), onSide(t.Side))
+	case t.Cause == mos.Loss && losses[t.Side] > 0 && losses[t.Side] < loss*3/4:
+		return fmt.Sprintf("%.1f%% lost, %.1f%% on the %v side", 100*loss, 100*losses[t.Side], t.Side)
 	case t.Cause == mos.Loss && losses[t.Side] > 0:
 		return fmt.Sprintf("%.1f%% of packets lost%s", 100*losses[t.Side], onSide(t.Side))
 	case t.Cause == mos.Jitter:
