@@ -47,6 +47,7 @@ func TestScripts(t *testing.T) {
 	wifi[20] = 127
 	files := map[string][]byte{
 		"street.pcap": whole, "cut.pcap": whole[:len(whole)-10], "wifi.pcap": wifi, "idle.pcap": whole[:24],
+		"last.pcap":  (&synth.Capture{Frames: frames[len(frames)-500:]}).Pcap(),
 		"first.pcap": (&synth.Capture{Frames: frames[:9000]}).Pcap(), "second.pcap": (&synth.Capture{Frames: frames[9000:]}).Pcap(),
 	}
 	testscript.Run(t, testscript.Params{Dir: "testdata", RequireExplicitExec: true, Setup: func(env *testscript.Env) error {

@@ -142,7 +142,7 @@ func (a *analyze) run(cmd *cobra.Command, paths []string) error {
 			return err
 		}
 		defer stream.Close()
-		result := a.view(target)
+		result := &view.Doubts{View: a.view(target)}
 		stats, err := pipeline.Run(cmd.Context(), config, stream, result)
 		captures.clearProgress()
 		if err != nil {
@@ -151,7 +151,7 @@ func (a *analyze) run(cmd *cobra.Command, paths []string) error {
 		if err := result.Close(stats); err != nil {
 			return err
 		}
-		a.warn(cmd, stream.Warnings, stats)
+		a.warn(cmd, slices.Concat(stream.Warnings, result.Warnings()), stats)
 		return nil
 	})
 }

@@ -14,12 +14,8 @@ const (
 	enoughTimings = 5
 	// A slice with this many packets is no keep-alive. It may go by earlier timings, or by QUIC's one.
 	busyPackets = 20
-	// Loss that was measured longer ago says nothing of the present.
-	lossLifetime = time.Minute
-	// A single loss may be chance until this many packets have been sent.
-	plentyOfPackets = 1000
-	// So many losses are no chance, though fewer than enoughPackets were sent.
-	plentyOfLosses = 5
+	// A shorter outage is plain loss.
+	shortestOutage = 2 * time.Second
 	enoughBulk     = time.Second
 )
 
@@ -41,6 +37,7 @@ type Conditions struct {
 	Active time.Duration
 	// RTT is the whole round trip or, where only one side's can be seen, that.
 	RTT         time.Duration
+	SideRTT     time.Duration // of DelaySide
 	AccessQueue time.Duration // the part of RTT above the access side's floor
 	Loss        float64
 	Jitter      time.Duration
@@ -50,19 +47,31 @@ type Conditions struct {
 	// LineKbps is the rate of all the subscriber's flows while this one was active, by direction.
 	LineKbps [2]float64
 
-	DelaySide, LossSide, JitterSide, HeldSide Side
-	HeldByLoss                                bool
+	// Outage is the whole seconds for which nothing got through. It ended or was proven in this slice, and may have begun before.
+	Outage time.Duration
+
+	DelaySide, LossSide, JitterSide, HeldSide, OutageSide Side
+	LossDirection, HeldDirection                          Direction
+	HeldByLoss                                            bool
+}
+
+// DuringOutage returns the conditions of the outage itself.
+func (c *Conditions) DuringOutage() Conditions {
+	return Conditions{Start: c.Start, Packets: math.MaxUint64, Active: c.Outage, Loss: 1, LossSide: c.OutageSide, HeldKbps: math.NaN(), SharedKbps: math.NaN()}
+}
+
+func (f *Flow) addOutage(length time.Duration, side Side) {
+	if length > 0 {
+		f.outage, f.outageSide = f.outage+length, side
+	}
 }
 
 // evidence is what a flow has gathered toward its next Conditions.
 type evidence struct {
-	gathered [2][2]Count
-	loss     float64
-	lossSide Side
-	lossAt   packet.Time
-	timings  uint32 // the path's, when a slice was last judged
-	rtt      time.Duration
-	sides    [2]time.Duration
+	loss    lossEvidence
+	timings uint32 // the path's, when a slice was last judged
+	rtt     time.Duration
+	sides   [2]time.Duration
 }
 
 // judge sets c from the slice that is ending.
@@ -70,53 +79,28 @@ func (f *Flow) judge(c *Conditions) {
 	s := f.slice
 	*c = Conditions{
 		Start: f.sliceEnd.Add(-SliceLength), Packets: s.Packets[Up] + s.Packets[Down], Bytes: s.TotalBytes(),
-		Loss: math.NaN(), HeldKbps: math.NaN(), SharedKbps: math.NaN(),
+		Loss: math.NaN(), HeldKbps: math.NaN(), SharedKbps: math.NaN(), Outage: f.outage.Truncate(time.Second), OutageSide: f.outageSide,
 	}
+	f.outage = 0
 	if f.evidence == nil {
 		if f.Packets() < enoughTimings && (f.ended || f.path.timings == 0) { // a scan or a look-up: nothing to keep
 			return
 		}
 		f.evidence = f.meter.spareEvidence.Get()
-		*f.evidence = evidence{loss: math.NaN()}
+		*f.evidence = evidence{}
 	}
 	e := f.evidence
-	e.gatherLoss(s)
+	e.loss.gather(s, fewestPackets)
 	e.gatherDelay(s)
 	if c.Packets < busyPackets && f.path.timings-e.timings < enoughTimings {
 		return
 	}
 	e.timings = f.path.timings
 	c.Active = time.Duration(bits.OnesCount16(f.activeSeconds)) * time.Second
-	if s.Last.Sub(e.lossAt) <= lossLifetime {
-		c.Loss, c.LossSide = e.loss, e.lossSide
-	}
+	f.judgeLoss(c)
 	c.Jitter, c.JitterSide = s.Jitter()
 	f.judgeRate(c)
 	f.judgeDelay(c)
-}
-
-// gatherLoss updates the loss from the directions that have sent enough since they last did.
-func (e *evidence) gatherLoss(s *Slice) {
-	worst := math.NaN()
-	for d := Up; d <= Down; d++ {
-		counts := &e.gathered[d]
-		counts[Access].Merge(s.Loss[d][Access])
-		counts[Internet].Merge(s.Loss[d][Internet])
-		sent, lost := counts[d.beforeTap()].All, counts[Access].Bad+counts[Internet].Bad
-		if sent < fewestPackets || sent < enoughPackets && lost < plentyOfLosses {
-			continue
-		}
-		var shares [2]float64
-		if lost != 1 || sent >= plentyOfPackets {
-			for side, count := range counts {
-				shares[side] = worse(0, count.share())
-			}
-			*counts = [2]Count{}
-		}
-		if loss := min(shares[Access]+shares[Internet], 1); math.IsNaN(worst) || loss > worst {
-			worst, e.loss, e.lossSide, e.lossAt = loss, loss, greaterSide(shares), s.Last
-		}
-	}
 }
 
 func greaterSide[T float64 | time.Duration](sides [2]T) Side {
@@ -148,6 +132,7 @@ func (f *Flow) judgeDelay(c *Conditions) {
 		c.RTT = e.sides[Access] + e.sides[Internet]
 	}
 	c.DelaySide, c.AccessQueue = greaterSide(e.sides), max(e.sides[Access]-f.path.floor[Access], 0)
+	c.SideRTT = e.sides[c.DelaySide]
 }
 
 // judgeRate tells capacity from demand: a rate counts only with a sign that the network set it.
@@ -184,7 +169,7 @@ func (f *Flow) judgeRate(c *Conditions) {
 	default:
 		return
 	}
-	c.HeldKbps = b.kbps()
+	c.HeldKbps, c.HeldDirection = b.kbps(), d
 	c.SharedKbps = max(c.HeldKbps, lineKbps)
 }
 

@@ -56,6 +56,7 @@ type Flow struct {
 	usesDNSPort   bool
 	adoptable     bool
 	spoke         [2]bool
+	outageSide    Side
 	id            packet.FlowID // of up
 	lineAtLast    [2]uint64
 	media         *media
@@ -72,6 +73,7 @@ type Flow struct {
 	evidence     *evidence
 	quic         *quicTimer
 	queries      []query
+	outage       time.Duration // proven in this slice
 	observer     Observer
 	meter        *Meter
 }

@@ -66,7 +66,7 @@ func (f *Flow) addMedia(p *packet.Packet, d Direction) {
 		f.addRTCP(b, d, p.Time)
 		return
 	}
-	f.media.addRTP(rtpHeader{b[1] & 0x7f, binary.BigEndian.Uint16(b[2:]), binary.BigEndian.Uint32(b[4:]), binary.BigEndian.Uint32(b[8:])}, d, p.Time)
+	f.addRTP(rtpHeader{b[1] & 0x7f, binary.BigEndian.Uint16(b[2:]), binary.BigEndian.Uint32(b[4:]), binary.BigEndian.Uint32(b[8:])}, d, p.Time)
 }
 
 // unwrapTURN returns the packet inside a relay's ChannelData, Send or Data message (RFC 8656), or b itself.
@@ -99,14 +99,17 @@ func (m *media) stream(source uint32, d Direction) *stream {
 	return nil
 }
 
-func (m *media) addRTP(h rtpHeader, d Direction, now packet.Time) {
+func (f *Flow) addRTP(h rtpHeader, d Direction, now packet.Time) {
 	const transportStream = 33
+	m := f.media
 	s := m.stream(h.source, d)
 	if s == nil {
 		m.admit(newStream(h, d, now))
 		return
 	}
-	s.add(h, now)
+	if outage := s.add(h, now, f.meter.Resumed); outage > f.outage { // a call's streams share one
+		f.addOutage(outage-f.outage, d.beforeTap())
+	}
 	switch {
 	case !s.confirmed():
 	case h.payloadType == transportStream:
@@ -151,9 +154,15 @@ func (m *media) closeSlice(slice *Slice, silent bool) {
 		d := s.direction
 		slice.Loss[d][d.beforeTap()].Merge(s.loss)
 		slice.Loss[d][d.afterTap()].Merge(s.report.loss)
-		slice.Jitters[d].Microseconds += s.jitterSum.Microseconds
-		slice.Jitters[d].Packets += s.jitterSum.Packets
+		if !s.reordersFrames {
+			slice.Jitters[d].Microseconds += s.jitterSum.Microseconds
+			slice.Jitters[d].Packets += s.jitterSum.Packets
+		}
 		s.loss, s.report.loss, s.jitterSum = Count{}, Count{}, JitterSum{}
 	}
-	m.streams = slices.DeleteFunc(m.streams, func(s stream) bool { return slice.Last.Sub(s.last) > 3*SliceLength })
+	patience := 2 * otherTimeout // so that a stream is known again after an outage
+	if len(m.streams) > maxStreams/2 {
+		patience = 3 * SliceLength
+	}
+	m.streams = slices.DeleteFunc(m.streams, func(s stream) bool { return slice.Last.Sub(s.last) > patience })
 }

@@ -14,6 +14,7 @@ import (
 type line struct {
 	bytes [2]uint64
 	flows int
+	loss  *lossEvidence // of the flows that have too little of their own
 	// acknowledges is set once the subscriber acknowledges anything. If no byte has
 	// come down by then, the mirror shows one direction only.
 	acknowledges bool
@@ -26,6 +27,9 @@ type Load struct{ Flows, Lone int }
 
 // A Meter holds the open flows of some subscribers. It is not safe for concurrent use.
 type Meter struct {
+	// Resumed is when the capture last went on after a hole. What was sent in that is not lost.
+	Resumed packet.Time
+
 	directory *subscriber.Directory
 	observe   func() Observer
 	flows     flowTable
@@ -124,7 +128,8 @@ func isReply(p *packet.Packet) bool {
 	case p.Protocol == packet.TCP:
 		return p.SrcPort < p.DstPort
 	}
-	return p.SrcPort < firstUnprivilegedPort && p.DstPort >= firstUnprivilegedPort
+	const lastServicePort, firstEphemeralPort = 10_000, 1 << 15
+	return p.SrcPort < firstUnprivilegedPort && p.DstPort >= firstUnprivilegedPort || p.SrcPort <= lastServicePort && p.DstPort >= firstEphemeralPort
 }
 
 // Recycle takes back a slice that an observer was given.

@@ -108,6 +108,7 @@ func expect[T time.Duration | float64](t *testing.T, what string, got, want T, s
 
 func TestWhoIsTheClient(t *testing.T) {
 	const public, other = "198.51.100.7:40000", "192.0.2.1:443"
+	speaks := func(a, _ *synth.End) { a.Datagram(0, nil) }
 	opens := func(a, _ *synth.End) { a.Connect(0, route) }
 	for _, test := range []struct {
 		name, a, b, local      string
@@ -128,7 +129,10 @@ func TestWhoIsTheClient(t *testing.T) {
 			b.Segment(0, synth.Segment{SYN: true})
 		}, "198.51.100.7:2000", ""},
 		{"a one-way mirror, midway", public, other, "", func(_, b *synth.End) { b.Segment(0, full(0)) }, public, ""},
-		{"multicast", public, "239.1.1.1:5000", "", func(a, _ *synth.End) { a.Datagram(0, nil) }, public, ""},
+		{"discovery", clientAddress, "224.0.0.251:5353", "", speaks, clientAddress, "10.0.0.1"},
+		{"a television channel", clientAddress, "239.1.1.1:5000", "", speaks, "239.1.1.1:5000", "239.1.1.1"},
+		{"the operator's gateway", "10.0.0.10:20000", "100.64.0.1:20002", "", speaks, "100.64.0.1:20002", "100.64.0.1"},
+		{"a relay, in mid-call", "192.0.2.1:3478", public, "", speaks, public, ""},
 	} {
 		var c synth.Capture
 		var local []netip.Prefix

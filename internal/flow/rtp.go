@@ -42,7 +42,9 @@ type stream struct {
 	stampAt     packet.Time
 	jitter      float64 // seconds
 	timed       uint8
-	jitterSum   JitterSum
+	// reordersFrames is true of video with B-frames, whose timestamps say when to show them and not when they were sent.
+	reordersFrames bool
+	jitterSum      JitterSum
 
 	report reportState
 }
@@ -62,17 +64,30 @@ func newStream(h rtpHeader, d Direction, now packet.Time) stream {
 
 func (s *stream) confirmed() bool { return s.followed == probation }
 
-func (s *stream) add(h rtpHeader, now packet.Time) {
+// interval is the mean time from one packet's sending to the next's.
+func (s *stream) interval() time.Duration {
+	return s.last.Sub(s.first) / time.Duration(s.received+s.lost)
+}
+
+// add returns the outage that a packet ends, if any. The capture has had no hole since resumed.
+func (s *stream) add(h rtpHeader, now, resumed packet.Time) (outage time.Duration) {
 	ahead, behind := h.sequence-s.highest, s.highest-h.sequence
 	switch {
+	case s.last < resumed && now >= resumed:
+		s.settle()
+		s.highest, s.first = h.sequence, s.first.Add(now.Sub(s.last))
 	case behind < 64:
 		if s.arrived>>behind&1 != 0 {
-			return
+			return 0
 		}
 		s.arrived |= 1 << behind
 	case behind < maxMisorder:
-		return
+		return 0
 	case s.couldHaveSent(ahead, now):
+		if silence := now.Sub(s.last); silence >= shortestOutage && s.confirmed() && s.interval()*time.Duration(ahead) >= silence/2 { // not a pause in talking
+			outage = silence
+		}
+		s.reordersFrames = s.reordersFrames || s.clock == videoClock && s.stamp-h.stamp-1 < videoClock
 		// The bits that leave the window are final, and so is any part of the gap that is wider than it.
 		s.lose(uint64(bits.OnesCount64(^s.arrived>>(64-min(ahead, 64)))) + uint64(max(ahead, 64)-64))
 		s.arrived, s.highest = s.arrived<<ahead|1, h.sequence
@@ -84,12 +99,13 @@ func (s *stream) add(h rtpHeader, now packet.Time) {
 		s.highest = h.sequence
 	default:
 		s.restart = h.sequence + 1
-		return
+		return 0
 	}
 	s.received++
 	s.loss.All++
 	s.last = now
 	s.time(h, now)
+	return outage
 }
 
 // couldHaveSent tells a gap from a jump in numbering, by whether there was time to send the missing packets.
@@ -97,8 +113,11 @@ func (s *stream) couldHaveSent(ahead uint16, now packet.Time) bool {
 	if ahead <= maxMisorder {
 		return true
 	}
-	interval := s.last.Sub(s.first) / time.Duration(s.received)
-	return ahead < maxDropout && s.confirmed() && now.Sub(s.last) >= interval*time.Duration(ahead)/4
+	silence, sending := now.Sub(s.last), s.interval()*time.Duration(ahead)
+	if ahead >= maxDropout {
+		return s.confirmed() && silence >= sending/2 && silence <= 2*sending
+	}
+	return s.confirmed() && silence >= sending/4
 }
 
 func (s *stream) lose(packets uint64) {

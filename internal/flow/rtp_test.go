@@ -51,6 +51,30 @@ func TestRTP(t *testing.T) {
 	}
 }
 
+func TestOutagesOfAnyLength(t *testing.T) {
+	for _, seconds := range []int{3, 45, 100} {
+		r := measure(t, func(client, server *synth.End) {
+			client.Talk(0, synth.Talk{Length: 200 * time.Second})
+			server.Talk(0, synth.Talk{Length: 200 * time.Second, Fate: func(i int) (time.Duration, bool) { return 0, i >= 500 && i < 500+50*seconds }})
+		})
+		loss, _ := r.LossRates()
+		expect(t, "loss", loss, float64(seconds)/200, 1e-9)
+		expect(t, "the outage", r.outage(), time.Duration(seconds)*time.Second, 0)
+	}
+}
+
+func TestPausesAndBFramesAreNoFault(t *testing.T) {
+	r := measure(t, func(_, server *synth.End) {
+		for i := range 1000 {
+			sent, shown := i+i/500*250, i+i/500*250+[]int{2, -1, -1}[i%3] // a pause of 10 s halfway
+			server.Datagram(time.Duration(sent)*40*ms, synth.RTP(34, uint16(i), uint32(shown*3600), 7, 900))
+		}
+	})
+	if jitter, _ := r.Jitter(); jitter != 0 || r.outage() != 0 || r.clues.Media != VideoMedia {
+		t.Errorf("jitter %v, outage %v, media %d", jitter, r.outage(), r.clues.Media)
+	}
+}
+
 func TestRenumberedStreamLosesNothing(t *testing.T) {
 	r := measure(t, func(_, server *synth.End) {
 		for i := range 400 {

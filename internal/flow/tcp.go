@@ -18,6 +18,7 @@ type connection struct {
 	senders [2]sender
 	aborted bool
 	stamped bool // timestamps have been echoed
+	failed  bool // the client's attempt
 	// awaited is when the client's first SYN passed, until it is answered or has failed.
 	awaited packet.Time
 }
@@ -31,13 +32,16 @@ type sender struct {
 	started, finished bool
 	acknowledged      bool // the receiver has been seen to acknowledge
 	stalled           bool // the receiver's window is shut
+	ordered           bool // its packets' order has been seen to change
 	syns              uint8
 	synAt             packet.Time // until it is acknowledged
 	lastSent          packet.Time
 
-	stamp       uint32 // one of its timestamps, and when that passed, until it is echoed
-	stampAt     packet.Time
-	newestStamp uint32
+	stamp        uint32 // one of its timestamps, and when that passed, until it is echoed
+	stampAt      packet.Time
+	newestStamp  uint32
+	lastOrder    uint32 // of its last data, as in a span
+	stallCounted packet.Time
 
 	sent, lostBefore uint32 // in this slice
 	lostAfter        int32  // negative if a loss of an earlier slice proved false
@@ -49,7 +53,7 @@ func (c *connection) reset() {
 	for d := range c.senders {
 		c.senders[d] = sender{flight: flight{buffer: emptied(c.senders[d].flight.buffer)}}
 	}
-	c.aborted, c.stamped, c.awaited = false, false, 0
+	c.aborted, c.stamped, c.failed, c.awaited = false, false, false, 0
 }
 
 func (c *connection) isOpen() bool {
@@ -89,7 +93,7 @@ func (f *Flow) addSegment(p *packet.Packet, d Direction) {
 	c := f.tcp
 	s, seq := &c.senders[d], p.Seq
 	f.addSegmentFeatures(p, d)
-	if d == Down || p.Flags&packet.ACK != 0 {
+	if isRepeatedAnswer := p.Flags&packet.SYN != 0 && s.syns > 0; !isRepeatedAnswer && (d == Down || p.Flags&packet.ACK != 0) {
 		f.awaitAnswer(p.Time)
 		c.awaited = 0
 	}
@@ -144,6 +148,8 @@ func (f *Flow) addSYN(p *packet.Packet, d Direction) {
 		if !s.started && !c.senders[Down].started {
 			c.awaited = p.Time
 		}
+	} else if server := &c.senders[Down]; d == Up && server.syns > 0 && !server.acknowledged && c.awaited == 0 && !c.failed && p.Flags&packet.ACK == 0 {
+		c.awaited = p.Time // the answer passed the tap, but did not arrive
 	}
 	if !s.started || s.syns > 0 && s.origin != p.Seq+1 { // SYN cookies differ each time
 		s.started, s.origin, s.next, s.synAt = true, p.Seq+1, p.Seq+1, p.Time
@@ -163,7 +169,7 @@ func (f *Flow) addSYN(p *packet.Packet, d Direction) {
 func (f *Flow) awaitAnswer(now packet.Time) {
 	if c := f.tcp; c.awaited != 0 && now.Sub(c.awaited) >= Patience {
 		f.slice.Connections.Bad++
-		c.awaited = 0
+		c.awaited, c.failed = 0, true
 	}
 }
 

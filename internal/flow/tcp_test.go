@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"testing"
@@ -232,6 +233,17 @@ func TestUnansweredSYNs(t *testing.T) {
 		{"refused", func(client, server *synth.End) { client.Segment(0, syn); server.Segment(ms, synth.Segment{RST: true}) }, 0},
 		{"cut off by the capture's end", func(client, _ *synth.End) { client.Segment(0, syn) }, 0},
 		{"answered unseen", func(client, _ *synth.End) { client.Segment(0, syn); client.Segment(40*ms, synth.Segment{}) }, 0},
+		{"answered in vain", func(client, server *synth.End) {
+			for at := time.Duration(0); at < 20*time.Second; at += 2 * time.Second {
+				client.Segment(at, syn)
+				server.Segment(at+30*ms, synth.Segment{SYN: true})
+			}
+		}, 1},
+		{"answered at the second try", func(client, server *synth.End) {
+			client.Segment(0, syn)
+			server.Segment(30*ms, synth.Segment{SYN: true})
+			client.Connect(time.Second, route)
+		}, 0},
 		{"repeated in vain", func(client, _ *synth.End) { client.Segment(0, syn); client.Segment(time.Second, syn) }, 1},
 	} {
 		if got, want := measure(t, test.script).Connections, (Count{1, test.failed}); got != want {
@@ -270,6 +282,73 @@ func TestSparseFlowGathersEvidenceOfLoss(t *testing.T) {
 			client.Download(0, synth.Download{Path: route, Segments: test.segments, Gap: 500 * ms, LoseAfter: test.loseEvery})
 		})
 		expect(t, test.name, r.conditions[test.segments/20-1].Loss, test.want, 0.01)
+	}
+}
+
+func TestShortFlowsPoolTheirEvidenceOfLoss(t *testing.T) {
+	var c synth.Capture
+	for i := range 40 {
+		client, _ := c.Link(fmt.Sprintf("10.0.0.1:%d", 40000+i), serverAddress)
+		client.Download(time.Duration(i)*200*ms, synth.Download{Path: route, Segments: 19, Gap: 8 * ms, LoseAfter: 20})
+	}
+	expect(t, "the last flow's loss", newRig().play(&c).finish()[39].conditions[0].Loss, 0.05, 1e-9)
+}
+
+func TestOldLossGivesWayToCleanPackets(t *testing.T) {
+	r := measure(t, func(client, server *synth.End) {
+		client.Download(0, synth.Download{Path: route, Segments: 200, Gap: 20 * ms, LoseAfter: 10})
+		for i := range 50 {
+			at := 10*time.Second + time.Duration(i)*190*ms
+			server.Segment(at, full(200+i))
+			client.Segment(at+10*ms, acked(201+i))
+		}
+	})
+	expect(t, "the second slice's loss", r.conditions[1].Loss, 0, 0)
+}
+
+func TestLateMirrorCopiesAreNoLoss(t *testing.T) {
+	for _, queue := range []time.Duration{0, 300 * ms} { // the copy passes after or before the acknowledgement
+		var c synth.Capture
+		client, _ := c.Link(clientAddress, serverAddress)
+		client.Download(0, synth.Download{Path: route, Segments: 1000, Gap: 8 * ms, LoseAfter: 100, Queue: queue})
+		for _, f := range c.Frames {
+			c.Add(f.At+150*ms, f.Data)
+		}
+		r := only(t, &c)
+		if lost := r.Loss[Down]; lost[Access].Bad != 10 || lost[Internet].Bad != 0 {
+			t.Errorf("behind a queue of %v, the loss is %+v, want 10 after the tap", queue, lost)
+		}
+	}
+}
+
+func (r *result) outage() (sum time.Duration) {
+	for _, c := range r.conditions {
+		sum += c.Outage
+	}
+	return sum
+}
+
+func TestStalls(t *testing.T) {
+	for _, test := range []struct {
+		name              string
+		segments, repeats int
+		want              time.Duration
+	}{
+		{"one timeout", 5, 1, 0},
+		{"a transfer that waits", 5, 5, 31 * time.Second},
+		{"a receiver that has left", 5, 7, time.Minute},
+		{"a message to a sleeping phone", 1, 5, 0},
+	} {
+		r := measure(t, func(client, server *synth.End) {
+			at := client.Connect(0, route) + time.Second
+			for i := range test.segments {
+				server.Segment(at, full(i))
+			}
+			for i := range test.repeats {
+				server.Segment(at+time.Second<<(i+1)-time.Second, full(0))
+			}
+		})
+		expect(t, test.name, r.outage(), test.want, 0)
 	}
 }
 

@@ -1,6 +1,10 @@
 package flow
 
-import "github.com/qoescope/qoescope/internal/packet"
+import (
+	"time"
+
+	"github.com/qoescope/qoescope/internal/packet"
+)
 
 // addData finds loss. Bytes that pass the tap a round trip late were lost before
 // it; bytes that pass it twice without being acknowledged were lost after it.
@@ -20,12 +24,16 @@ func (f *Flow) addData(p *packet.Packet, d Direction, seq uint32) {
 		s.flight.remove(0, len(s.flight.spans())) // no window is this wide: start afresh
 		s.next = seq
 	}
+	if before(seq, s.next) && s.isCopy(p, &now) {
+		return
+	}
+	s.ordered, s.lastOrder = s.ordered || s.lastOrder != 0 && s.lastOrder != now.order, now.order
 	if p.PayloadLength > 0 {
 		s.sent += s.packets(p.PayloadLength, p.HasTimestamp)
 		f.beginDelivery(p, d)
 	}
 	if before(seq, s.next) {
-		f.addOldData(p, s, now)
+		f.addOldData(p, d, now)
 		now.start = s.next
 	} else if seq != s.next {
 		s.push(span{at: now.at, start: s.next, end: seq, order: now.order, state: hole})
@@ -34,6 +42,19 @@ func (f *Flow) addData(p *packet.Packet, d Direction, seq uint32) {
 		s.push(now)
 		s.next = now.end
 	}
+}
+
+// isCopy knows a mirror's duplicate that came too late for the decoder: a sender's own repeat has a new order.
+func (s *sender) isCopy(p *packet.Packet, now *span) bool {
+	if !s.ordered || before(s.next, now.end) {
+		return false
+	}
+	from, to := s.flight.between(now.start, now.end)
+	if from == to { // it has been acknowledged
+		return now.order == s.lastOrder || sentEarlier(p, s.lastOrder)
+	}
+	old := &s.flight.spans()[from]
+	return old.state != hole && (old.order == now.order || sentEarlier(p, old.order))
 }
 
 // isProbe knows a keep-alive, which repeats the last acknowledged byte, and a probe of a shut window.
@@ -59,7 +80,8 @@ func (s *sender) push(next span) {
 	s.flight.push(next, maxOneWaySpans)
 }
 
-func (f *Flow) addOldData(p *packet.Packet, s *sender, now span) {
+func (f *Flow) addOldData(p *packet.Packet, d Direction, now span) {
+	s := &f.tcp.senders[d]
 	from, to := s.flight.between(now.start, now.end)
 	var lateBytes, repeatedBytes uint32
 	for i, spans := from, s.flight.spans(); i < to; i++ {
@@ -91,8 +113,22 @@ func (f *Flow) addOldData(p *packet.Packet, s *sender, now span) {
 		lost := s.packets(min(repeatedBytes, p.PayloadLength), p.HasTimestamp)
 		s.lostAfter += int32(lost)
 		s.disprovable += lost
+		f.noteStall(d, now.at)
 	} else if from == to {
 		s.needless++
+	}
+}
+
+// noteStall counts the time that a transfer has waited in vain. A lone message is no transfer, since its
+// receiver may be asleep, and the wait is capped, since its receiver may have left.
+func (f *Flow) noteStall(d Direction, now packet.Time) {
+	const longestStall = time.Minute
+	s, since := &f.tcp.senders[d], f.runs[d].mark
+	isTransfer := since != 0 && s.acknowledged && !s.stalled && s.next-s.flight.spans()[0].start > s.segmentSize()
+	if isTransfer && now.Sub(since) >= shortestOutage+4*(f.path.latest[Access]+f.path.latest[Internet]) {
+		upTo := min(now, since.Add(longestStall))
+		f.addOutage(upTo.Sub(max(since, s.stallCounted)), d.afterTap())
+		s.stallCounted = upTo
 	}
 }
 

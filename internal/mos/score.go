@@ -90,7 +90,7 @@ func (m *Model) Score(s service.Service, c *flow.Conditions, planKbps [2]float64
 	}
 	for d, kbps := range planKbps {
 		if kbps > 0 && c.LineKbps[d] >= atPlan*kbps {
-			score.blamePlan(c)
+			score.blamePlan(c, flow.Direction(d))
 		}
 	}
 	return score, true
@@ -100,13 +100,15 @@ func (s *Score) blame(symptom, cause Cause) {
 	s.Costs[cause], s.Costs[symptom] = s.Costs[cause]+s.Costs[symptom], 0
 }
 
-// blamePlan gives the plan what its shaper does to a full line: it limits the rate, queues and drops.
-func (s *Score) blamePlan(c *flow.Conditions) {
-	s.blame(Throughput, Plan)
-	if s.Sides[Loss] == flow.Access {
+// blamePlan gives the plan what its shaper does to the direction that is full: it limits the rate, queues and drops.
+func (s *Score) blamePlan(c *flow.Conditions, full flow.Direction) {
+	if c.HeldDirection == full && c.HeldSide != flow.Internet {
+		s.blame(Throughput, Plan)
+	}
+	if c.LossDirection == full && c.LossSide == flow.Access {
 		s.blame(Loss, Plan)
 	}
-	if s.Sides[Jitter] == flow.Access {
+	if full == flow.Up && c.JitterSide == flow.Access {
 		s.blame(Jitter, Plan)
 	}
 	if c.AccessQueue > c.RTT/2 {

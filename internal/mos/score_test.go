@@ -31,7 +31,9 @@ func (m *Model) tally(s service.Service, planKbps float64, slices ...*flow.Condi
 
 func TestCauseSideAndBasis(t *testing.T) {
 	model := defaults(t)
-	held := func(c *flow.Conditions) { c.HeldKbps, c.SharedKbps, c.LineKbps[flow.Down] = 900, 900, 950 }
+	held := func(c *flow.Conditions) {
+		c.HeldKbps, c.SharedKbps, c.LineKbps[flow.Down], c.HeldDirection = 900, 900, 950, flow.Down
+	}
 	for _, test := range []struct {
 		name     string
 		service  service.Service
@@ -46,6 +48,9 @@ func TestCauseSideAndBasis(t *testing.T) {
 		{"a slow line", service.OnDemandVideo, 0, held, "throughput/access/delay+loss+throughput"},
 		{"a line far below its plan", service.OnDemandVideo, 50000, held, "throughput/access/delay+loss+throughput"},
 		{"a line at its plan", service.OnDemandVideo, 1000, held, "plan/access/delay+loss+throughput"},
+		{"a full line, and a bottleneck beyond it", service.OnDemandVideo, 1000, func(c *flow.Conditions) { held(c); c.HeldSide = flow.Internet }, "throughput/internet/delay+loss+throughput"},
+		{"a line that is full the other way", service.OnDemandVideo, 1000, func(c *flow.Conditions) { held(c); c.HeldDirection = flow.Up }, "throughput/access/delay+loss+throughput"},
+		{"a healthy line", service.WebBrowsing, 0, func(c *flow.Conditions) { c.RTT = 30 * ms }, "//delay+loss"},
 		{"a rate that loss holds down", service.OnDemandVideo, 0, func(c *flow.Conditions) {
 			held(c)
 			c.Loss, c.LossSide, c.HeldByLoss = 0.006, flow.Internet, true

@@ -14,8 +14,8 @@ const (
 	Poor = 3.0
 	// Scores are added in thousandths, so that a total doesn't depend on the order of adding.
 	perPoint = 1000
-	// noticeable is the loss of score from which a cause is named.
-	noticeable = 0.25
+	// A cause is named once so many points are lost, unless the score is still excellent.
+	noticeable, excellent = 0.25, 4.3
 	// A slice with fewer packets is near idle: its score says little of what anyone felt.
 	inUsePackets = 50
 	// leadingSeconds is how long full scores must last to stand for a total alone.
@@ -26,10 +26,14 @@ const (
 type part struct {
 	seconds, points uint64
 	costs           [NoCause][flow.UnknownSide + 1]uint64
+	delays          [flow.UnknownSide + 1]uint64 // each side's milliseconds, weighted by what they cost
 }
 
 func (p *part) merge(other *part) {
 	p.seconds, p.points = p.seconds+other.seconds, p.points+other.points
+	for side := range p.delays {
+		p.delays[side] += other.delays[side]
+	}
 	for cause := range p.costs {
 		for side := range p.costs[cause] {
 			p.costs[cause][side] += other.costs[cause][side]
@@ -49,7 +53,7 @@ func (p *part) total() Total {
 			total.Cause, greatest = Cause(cause), cost
 		}
 	}
-	if lost == 0 || float64(lost) < noticeable*perPoint*float64(p.seconds) {
+	if total.MOS >= excellent || float64(lost) < noticeable*perPoint*float64(p.seconds) {
 		total.Cause = NoCause
 		return total
 	}
@@ -78,11 +82,11 @@ type Moment struct {
 // A Tally adds up the scores of slices. Tallies merge exactly. The zero value holds no score.
 type Tally struct {
 	// A partial score, of a near-idle flow or one that hides its loss, is only a ceiling.
-	full, partial part
-	Basis         Basis
-	Bytes         uint64 // in the slices that were scored
-	PoorTime      time.Duration
-	Lowest        Moment // its MOS is 0 while there is no score
+	full, partial    part
+	Basis            Basis
+	Bytes            uint64 // in the slices that were scored
+	PoorTime, Outage time.Duration
+	Lowest           Moment // its MOS is 0 while there is no score
 }
 
 // Add counts the score of a slice.
@@ -92,6 +96,7 @@ func (t *Tally) Add(score *Score, c *flow.Conditions) {
 	for cause, cost := range score.Costs {
 		one.costs[cause][score.Sides[cause]] = uint64(math.Round(cost*perPoint)) * one.seconds
 	}
+	one.delays[c.DelaySide] = one.costs[Delay][c.DelaySide] * uint64(c.SideRTT.Round(time.Millisecond).Milliseconds())
 	if score.Basis.Has(Loss) && c.Packets >= inUsePackets {
 		t.full.merge(&one)
 	} else {
@@ -99,6 +104,9 @@ func (t *Tally) Add(score *Score, c *flow.Conditions) {
 	}
 	t.Basis |= score.Basis
 	t.Bytes += c.Bytes
+	if c.Loss == 1 {
+		t.Outage += c.Active
+	}
 	if score.MOS < Poor {
 		t.PoorTime += c.Active
 	}
@@ -122,6 +130,7 @@ func (t *Tally) Merge(other *Tally) {
 	t.Basis |= other.Basis
 	t.Bytes += other.Bytes
 	t.PoorTime += other.PoorTime
+	t.Outage += other.Outage
 	t.noteLowest(other.Lowest)
 }
 
@@ -136,6 +145,11 @@ func (t *Tally) Total() Total {
 		return t.full.total()
 	}
 	return all.total()
+}
+
+// CostlyRTT returns a side's typical round trip while that cost points, or 0.
+func (t *Tally) CostlyRTT(side flow.Side) time.Duration {
+	return time.Duration((t.full.delays[side]+t.partial.delays[side])/max(t.full.costs[Delay][side]+t.partial.costs[Delay][side], 1)) * time.Millisecond
 }
 
 // ScoredTime returns the seconds of use that were scored, summed over flows.

@@ -222,6 +222,7 @@ func TestFlowID(t *testing.T) {
 func TestMirrorDuplicates(t *testing.T) {
 	segment := synth.Segment{Seq: 1, Payload: hello}
 	first, first6 := synth.TCP(client4, server4, 1, segment), synth.TCP(client6, server6, 0, segment)
+	stamped6 := synth.TCP(client6, server6, 0, synth.Segment{Stamp: 7, Payload: hello})
 	routed := slices.Clone(first)
 	routed[8]-- // its time to live
 	for _, test := range []struct {
@@ -236,6 +237,8 @@ func TestMirrorDuplicates(t *testing.T) {
 		{"a retransmission", first, synth.Framed(synth.TCP(client4, server4, 2, segment)), time.Millisecond, Decoded},
 		{"the same bytes much later", first, synth.Framed(first), 200 * time.Millisecond, Decoded},
 		{"an IPv6 copy", first6, synth.Framed(first6), 50 * time.Microsecond, Duplicate},
+		{"a copy from behind a shaper", first, synth.Framed(first), 80 * time.Millisecond, Duplicate},
+		{"a late IPv6 copy with a timestamp", stamped6, synth.Framed(stamped6), 80 * time.Millisecond, Duplicate},
 		{"an IPv6 retransmission", first6, synth.Framed(first6), 5 * time.Millisecond, Decoded},
 	} {
 		var d Decoder

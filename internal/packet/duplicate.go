@@ -9,8 +9,9 @@ import (
 // A mirror of both directions of two ports delivers packets twice. The copy may have
 // another MAC address, VLAN or TTL, so only what a router leaves alone is compared.
 const (
-	duplicateWindow = 10 * time.Millisecond
-	// Without an IP identifier a sender's own repeat is identical too, so the copy must be closer.
+	// duplicateWindow allows for a queue between the two ports, and is below TCP's shortest timeout.
+	duplicateWindow = 100 * time.Millisecond
+	// Without an IP identifier or a timestamp, TCP's fast retransmission is identical too, so the copy must be closer.
 	anonymousWindow = time.Millisecond
 	// minCompared is a UDP header and enough payload to tell two packets of a stream apart.
 	minCompared = 14
@@ -62,5 +63,5 @@ func (s *sighting) isOf(p *Packet, fingerprint uint64) bool {
 		return false
 	}
 	apart := max(p.Time-s.at, s.at-p.Time)
-	return apart < Time(anonymousWindow) || p.ID != 0 && apart < Time(duplicateWindow)
+	return apart < Time(anonymousWindow) || apart < Time(duplicateWindow) && (p.ID != 0 || p.HasTimestamp || p.Protocol != TCP || p.Flags&SYN != 0)
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"time"
 )
 
 // An Input is a capture that a Stream can open.
@@ -23,6 +24,8 @@ type Stream struct {
 	Buffers Buffers
 	// Warnings name the files that were cut off or only partly readable.
 	Warnings []string
+	// Resumed is when the last file began that follows a hole, as a missing rotated file leaves.
+	Resumed Time
 
 	waiting []*source // ordered by the time of their next frame
 	current *source
@@ -35,6 +38,7 @@ type source struct {
 	closer    io.Closer
 	file      *file
 	head      Frame // its next frame, while it waits
+	began     Time
 	read      int
 	skipped   int
 	linkError error // why frames were skipped
@@ -78,12 +82,15 @@ func (s *Stream) merge(frame *Frame) error {
 		err := s.read(src, frame)
 		switch {
 		case err == nil && frame.Time <= s.until:
+			src.head.Time = frame.Time
 			return nil
 		case err == nil:
 			src.head = *frame
 			s.wait(src)
 		case !errors.Is(err, io.EOF):
 			return err
+		case len(s.waiting) > 0:
+			s.findHole(src, s.waiting[0])
 		}
 		s.current = nil
 	}
@@ -104,6 +111,16 @@ func (s *Stream) merge(frame *Frame) error {
 		s.until = s.waiting[0].head.Time
 	}
 	return nil
+}
+
+// findHole tells a hole from a quiet link by the packets that there would have been.
+func (s *Stream) findHole(ended, next *source) {
+	const fewestMissing = 100
+	gap, pace := next.head.Time.Sub(ended.head.Time), ended.head.Time.Sub(ended.began)/time.Duration(ended.read)
+	if ended.read > fewestMissing && gap >= time.Second && gap > fewestMissing*pace {
+		s.Resumed = next.head.Time
+		s.Warnings = append(s.Warnings, fmt.Sprintf("%s: it ends %v before %s goes on; check that no file is missing", ended.Name, gap.Round(time.Second), next.Name))
+	}
 }
 
 // Close closes the inputs that are still open.
@@ -134,7 +151,9 @@ func (s *Stream) start(src *source) error {
 		src.close()
 		return fmt.Errorf("%s: %w", src.Name, err)
 	}
-	return s.read(src, &src.head)
+	err = s.read(src, &src.head)
+	src.began = src.head.Time
+	return err
 }
 
 // read skips the frames of interfaces that we can't decode, since a pcapng file may have others.

@@ -32,6 +32,7 @@ type batch struct {
 	dealt   [shardCount][]*packet.Packet
 	buffers [][]byte // they are free again once this batch is done
 	now     packet.Time
+	resumed packet.Time // as in the stream
 	began   packet.Time // the latest start of the flows to end
 	then    step
 	limit   flow.Load // for each shard

@@ -73,7 +73,7 @@ func (r *reader) fill(b *batch) error {
 		case packet.Fragment:
 		}
 	}
-	b.now, b.buffers = r.clock.now(), r.stream.Buffers.Exchange(b.buffers)
+	b.now, b.resumed, b.buffers = r.clock.now(), r.stream.Resumed, r.stream.Buffers.Exchange(b.buffers)
 	return nil
 }
 

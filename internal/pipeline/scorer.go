@@ -51,7 +51,7 @@ func (s *scorer) Slice(f *flow.Flow, slice *flow.Slice, conditions *flow.Conditi
 	}
 	if s.decided {
 		s.score(f, conditions)
-	} else if conditions.Active > 0 {
+	} else if conditions.Active > 0 || conditions.Outage > 0 {
 		s.unscored = append(s.unscored, *conditions)
 	}
 	s.decideIfDue(f, s.sum.Last)
@@ -116,6 +116,9 @@ func (s *scorer) score(f *flow.Flow, conditions *flow.Conditions) {
 			s.tally = s.shard.spareTallies.Get()
 		}
 		s.tally.Add(&score, conditions)
+	}
+	if conditions.Outage > 0 {
+		s.score(f, new(conditions.DuringOutage()))
 	}
 }
 

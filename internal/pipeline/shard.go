@@ -48,6 +48,7 @@ func newShard(config *Config, number int) *shard {
 func (s *shard) run(b *batch) {
 	work := &b.shards[s.number]
 	s.records = s.recycle(work.records)
+	s.meter.Resumed = b.resumed
 	s.meter.Add(b.dealt[s.number]...)
 	switch b.then {
 	case advance:

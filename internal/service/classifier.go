@@ -147,11 +147,11 @@ func (c *Classifier) lookUp(e *Evidence) (*entry, Source) {
 	}
 	ported := catalogue.byPort(e.Protocol, e.Client.Port(), e.Server.Port())
 	switch {
-	case e.Media == flow.BroadcastMedia:
+	case e.Media == flow.BroadcastMedia, e.Client.Addr().IsMulticast() && e.packets() >= telling && e.kindOfCall() == MeetingVideo:
 		return broadcast, ByProtocol
 	case e.isCall() && (ported == nil || !ported.has(VoiceCall) && !ported.has(MeetingVideo)):
 		return call, ByProtocol
-	case ported == nil && e.Server.Addr().IsMulticast():
+	case ported == nil && (e.Server.Addr().IsMulticast() || e.Client.Addr().IsMulticast()):
 		return discovery, ByProtocol
 	}
 	return ported, ByProtocol

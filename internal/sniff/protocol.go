@@ -132,7 +132,7 @@ func datagramProtocol(b []byte, size int) Protocol {
 		return Unknown
 	case size == 148 && hasPrefix(b, "\x01\x00\x00\x00"):
 		return WireGuard
-	case size%transportPacket == 0 && len(b) > transportPacket && b[0] == 0x47 && b[transportPacket] == 0x47:
+	case size%transportPacket == 0 && b[0] == 0x47 && (len(b) > transportPacket && b[transportPacket] == 0x47 || len(b) <= transportPacket && size == 7*transportPacket):
 		return MPEGTS
 	case size == 64 && hasPrefix(b, "\x80\x00\x00\x00\x00\x00\x00\x00"):
 		return SRT

@@ -76,16 +76,31 @@ type Standing uint8
 
 // The standings, from the weakest.
 const (
-	Shared  Standing = iota // a multicast or broadcast address
+	Shared  Standing = iota // a broadcast address, or a multicast one for discovery
 	Foreign                 // outside the local networks
 	Local
+	Carrier // behind carrier-grade NAT, where other private addresses are the operator's servers
+	Channel // a routed multicast group, which stands for its viewers
 	Listed
 )
 
 // privateNetworks are RFC 1918's, carrier-grade NAT's and IPv6's unique local addresses.
 var privateNetworks = []string{"10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "fc00::/7"}
 
-var broadcast = netip.AddrFrom4([4]byte{255, 255, 255, 255})
+var (
+	broadcast = netip.AddrFrom4([4]byte{255, 255, 255, 255})
+	carrier   = netip.MustParsePrefix("100.64.0.0/10")
+	// The groups of SSDP and its like, and those assigned to routing and time protocols.
+	localDiscovery, assignedGroups = netip.MustParsePrefix("239.255.255.0/24"), netip.MustParsePrefix("224.0.0.0/23")
+)
+
+func isChannel(address netip.Addr) bool {
+	const siteScope = 5
+	if address.Is6() {
+		return address.As16()[1]&15 > siteScope
+	}
+	return !localDiscovery.Contains(address) && !assignedGroups.Contains(address)
+}
 
 // A Directory maps addresses to subscribers. Once filled it is safe for concurrent use.
 type Directory struct {
@@ -120,8 +135,12 @@ func (d *Directory) Standing(address netip.Addr) (Standing, *Account) {
 		}
 	}
 	switch {
+	case d.guessing && carrier.Contains(address):
+		return Carrier, nil
 	case d.local.Contains(address):
 		return Local, nil
+	case address.IsMulticast() && isChannel(address):
+		return Channel, nil
 	case address.IsMulticast() || address == broadcast:
 		return Shared, nil
 	}

@@ -121,6 +121,9 @@ func (v *groups) rank(period packet.Time) []rankedGroup {
 			r.rank = nameless
 		} else if v.by == BySubscriber && g.tally != nil {
 			r.rank = g.mos()
+			if worst := g.uses.worst(anyUse); worst != nil {
+				r.rank = min(r.rank, worst.mos())
+			}
 		}
 		ranked = append(ranked, r)
 	}
@@ -139,7 +142,7 @@ func (v *groups) writePeriod(period packet.Time) error {
 		row = append(appendSpan(row[:0], &g.Slice, period, v.interval), table.Text(g.name))
 		if v.by != BySubscriber {
 			row = g.appendCells(row)
-		} else if worst := g.uses.worst(func(*use) bool { return true }); worst != nil {
+		} else if worst := g.uses.worst(anyUse); worst != nil {
 			row = append(g.appendCells(append(row, table.Text(g.account))), table.Text(worst.service.String()), MOSCell(worst.mos()))
 		} else {
 			row = append(g.appendCells(append(row, table.Text(g.account))), table.Cell{}, table.Cell{})

@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"net/netip"
 	"slices"
 
 	"github.com/qoescope/qoescope/internal/flow"
@@ -25,6 +26,12 @@ const (
 type experience struct {
 	uses             uses
 	connections, dns flow.Count
+	silentServers    []netip.Addr // up to fewestFailures of them
+}
+
+// cannotConnect is false of a working line on which one device retries a dead server.
+func (e *experience) cannotConnect() bool {
+	return isFailing(e.connections) && (len(e.silentServers) == fewestFailures || e.uses.worst(anyUse) == nil)
 }
 
 type summary struct {
@@ -56,6 +63,9 @@ func (v *summary) Add(r *pipeline.Record) error {
 	e.uses.add(r)
 	e.connections.Merge(r.Connections)
 	e.dns.Merge(r.DNSQueries)
+	if server := r.Server.Addr(); r.Connections.Bad > 0 && len(e.silentServers) < fewestFailures && !slices.Contains(e.silentServers, server) {
+		e.silentServers = append(e.silentServers, server)
+	}
 	return nil
 }
 
@@ -97,12 +107,12 @@ func isFailing(c flow.Count) bool {
 func (v *summary) complaints() (list []complaint, judged int) {
 	for who, e := range v.subscribers {
 		c := complaint{experience: e}
-		if isFailing(e.connections) || isFailing(e.dns) {
+		if (e.cannotConnect() || isFailing(e.dns)) && v.all.Packets[flow.Down] > 0 { // and not a one-way mirror
 			c.rank = -float64(e.connections.Bad + e.dns.Bad)
 		} else if c.use = e.uses.worst(func(u *use) bool { return u.mos() < good || u.tally.PoorTime >= enoughUse }); c.use != nil {
 			c.rank = c.use.mos()
 		} else {
-			if e.uses.worst(func(*use) bool { return true }) != nil {
+			if e.uses.worst(anyUse) != nil {
 				judged++
 			}
 			continue

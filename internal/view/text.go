@@ -96,7 +96,7 @@ func (v *summary) writeComplaints(target table.Target, most int) error {
 }
 
 func (c *complaint) failuresInWords() string {
-	if isFailing(c.connections) {
+	if c.cannotConnect() {
 		return fmt.Sprintf("%s of %s got no answer", grouped(c.connections.Bad), counted(c.connections.All, "connection"))
 	}
 	return fmt.Sprintf("%s of %s failed", grouped(c.dns.Bad), counted(c.dns.All, "DNS lookup"))
@@ -129,9 +129,14 @@ func (u *use) inWords() string {
 	}
 	loss, losses := u.LossRates()
 	jitter, _ := u.Jitter()
+	stalled := t.Cause == mos.Loss && u.tally.Outage > 0 && (2*u.tally.Outage > u.tally.PoorTime || losses[t.Side] < loss/2)
 	switch kbps := u.ThroughputKbps(); {
-	case t.Cause == mos.Delay && u.SideRTT[t.Side].Median() > 0:
-		return fmt.Sprintf("%d ms round trip%s", u.SideRTT[t.Side].Median().Round(time.Millisecond).Milliseconds(), onSide(t.Side))
+	case t.Cause == mos.Delay && u.tally.CostlyRTT(t.Side) > 0:
+		return fmt.Sprintf("%d ms round trip%s", u.tally.CostlyRTT(t.Side).Milliseconds(), onSide(t.Side))
+	case stalled && u.flows > 1: // their seconds may overlap
+		return "stalls" + onSide(t.Side)
+	case stalled:
+		return fmt.Sprintf("stalled for %d s%s", u.tally.Outage/time.Second, onSide(t.Side))
 	case t.Cause == mos.Loss && losses[t.Side] > 0 && losses[t.Side] < loss*3/4:
 		return fmt.Sprintf("%.1f%% lost, %.1f%% on the %v side", 100*loss, 100*losses[t.Side], t.Side)
 	case t.Cause == mos.Loss && losses[t.Side] > 0:

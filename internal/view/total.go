@@ -82,6 +82,8 @@ func (u *uses) add(r *pipeline.Record) {
 	(*u)[i].add(r)
 }
 
+func anyUse(*use) bool { return true }
+
 // worst returns the use with the lowest score among those that have enough evidence and that keep allows, or nil.
 func (u uses) worst(keep func(*use) bool) (worst *use) {
 	for _, candidate := range u {

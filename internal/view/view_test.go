@@ -139,6 +139,34 @@ func TestWhatWasNotMeasuredIsEmpty(t *testing.T) {
 	}
 }
 
+func TestOneDeadServerIsNoOutage(t *testing.T) {
+	retries := record(2, service.Unknown, 0, 0)
+	retries.Connections = flow.Count{All: 5, Bad: 5}
+	if got := show(t, table.Aligned, Summary, retries, record(2, service.OnDemandVideo, 4.5, 60)); !strings.Contains(got, "No service scores below 4") {
+		t.Error(got)
+	}
+}
+
+func TestDoubts(t *testing.T) {
+	for want, change := range map[string]func(r *pipeline.Record){
+		"goes one way":       func(r *pipeline.Record) { r.Packets[flow.Down] = 0 },
+		"the tap missed 8.0": func(r *pipeline.Record) { r.Missed = 80 },
+		"with --local": func(r *pipeline.Record) {
+			r.Subscriber, r.DNSQueries = subscriber.Subscriber{}, flow.Count{All: 5, Bad: 5}
+		},
+	} {
+		film, call := record(1, service.OnDemandVideo, 4, 10), record(2, service.VoiceCall, 4, 10)
+		call.Protocol = packet.UDP
+		change(film)
+		change(call)
+		doubts := &Doubts{}
+		show(t, table.CSV, func(target table.Target) View { doubts.View = Summary(target); return doubts }, film, call)
+		if got := doubts.Warnings(); len(got) != 1 || !strings.Contains(got[0], want) {
+			t.Errorf("%q, want %q", got, want)
+		}
+	}
+}
+
 func TestSizes(t *testing.T) {
 	if got, want := fmt.Sprint([]string{size(999), size(1000), size(99_949), size(999_499), size(999_500), size(5e12)}), "[999 B 1.0 kB 99.9 kB 999 kB 1.0 MB 5.0 TB]"; got != want {
 		t.Errorf("%s, want %s", got, want)
