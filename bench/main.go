@@ -1,9 +1,13 @@
 // Command bench times qoescope beside its peers, in one run on one machine, and prints Markdown tables.
 //
-// Usage, from the repository's root: go run ./bench [-only PART] [-runs N] CAPTURE...
+// Usage, from the repository's root:
+//
+//	go run ./bench [-only PART] [-runs N] CAPTURE...
+//	go run ./bench -users TABLE -python PYTHON [-runs N]
 //
 // It mixes the captures into large ones, in TMPDIR. It needs Debian's time, nfdump,
-// argus-server, libndpi-bin, wireshark-common and zstd.
+// argus-server, libndpi-bin, wireshark-common and zstd. For learners it needs time, and a
+// Python with pandas, scikit-learn, faiss and LightGBM.
 package main
 
 import (
@@ -23,41 +27,50 @@ type bench struct {
 	mixer          *mixer
 }
 
+type options struct{ only, profile, users, python string }
+
 func main() {
-	only := flag.String("only", "", "run one part: peers, memory or interfaces")
+	var o options
+	flag.StringVar(&o.only, "only", "", "run one part: peers, memory or interfaces")
+	flag.StringVar(&o.profile, "profile", "", "write a CPU profile for the compiler to this file, and time nothing")
+	flag.StringVar(&o.users, "users", "", "time the learners on this table, which has the columns cluster and src_ip_numeric")
+	flag.StringVar(&o.python, "python", "python3", "the Python that runs their peers")
 	runs := flag.Int("runs", 5, "how often to run each command; the fastest run counts")
-	profile := flag.String("profile", "", "write a CPU profile for the compiler to this file, and time nothing")
-	flag.Parse()
-	if flag.NArg() == 0 {
-		log.Fatal("usage: go run ./bench [-only PART] [-runs N] [-profile FILE] CAPTURE...")
+	if flag.Parse(); flag.NArg() == 0 && o.users == "" {
+		log.Fatal("name captures, or a table with -users; see go doc ./bench")
 	}
-	if err := run(flag.Args(), *only, *profile, max(*runs, 1)); err != nil {
+	if err := run(flag.Args(), o, max(*runs, 1)); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(captures []string, only, profile string, runs int) (err error) {
+func run(captures []string, o options, runs int) (err error) {
 	b := &bench{runs: runs}
-	if b.mixer, err = newMixer(captures); err != nil {
-		return err
+	if o.users == "" {
+		if b.mixer, err = newMixer(captures); err != nil {
+			return err
+		}
 	}
 	if b.folder, err = os.MkdirTemp("", "qoescope-bench-"); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(b.folder)) }()
-	if profile != "" {
-		return b.profile(profile)
+	if o.profile != "" {
+		return b.profile(o.profile)
 	}
 	b.binary = b.path("qoescope")
 	if out, err := exec.Command("go", "build", "-o", b.binary, "./cmd/qoescope").CombinedOutput(); err != nil {
 		return fmt.Errorf("go build: %w: %s", err, out)
 	}
 	fmt.Printf("%s, %d cores, the fastest of %d runs\n", runtime.Version(), runtime.NumCPU(), runs)
+	if o.users != "" {
+		return b.learners(o.users, o.python)
+	}
 	for _, part := range []struct {
 		name string
 		run  func() error
 	}{{"peers", b.peers}, {"memory", b.memory}, {"interfaces", b.interfaces}} {
-		if only == "" || only == part.name {
+		if o.only == "" || o.only == part.name {
 			if err := part.run(); err != nil {
 				return fmt.Errorf("%s: %w", part.name, err)
 			}

@@ -15,13 +15,15 @@ import (
 
 // A command's files go in the folder "out", which is emptied before each run.
 type command struct {
-	name string
-	args []string
+	name    string
+	args    []string
+	answers bool // its output is wanted
 }
 
 type cost struct {
 	took   time.Duration
 	peakMB int
+	output string
 }
 
 // measure runs commands in turn, so that a slow spell of the machine falls on all of them.
@@ -36,7 +38,7 @@ func (b *bench) measure(commands ...command) ([]cost, error) {
 			if err != nil {
 				return nil, err
 			}
-			costs[i] = cost{min(costs[i].took, got.took), max(costs[i].peakMB, got.peakMB)}
+			costs[i] = cost{min(costs[i].took, got.took), max(costs[i].peakMB, got.peakMB), got.output}
 		}
 	}
 	return costs, nil
@@ -48,8 +50,11 @@ func (b *bench) measureOnce(c command) (cost, error) {
 		return cost{}, err
 	}
 	process := exec.Command("time", append([]string{"-f", "%M", "-o", "peak"}, c.args...)...)
-	var complaints strings.Builder
+	var output, complaints strings.Builder
 	process.Dir, process.Stderr = b.folder, &complaints
+	if c.answers {
+		process.Stdout = &output
+	}
 	began := time.Now()
 	if err := process.Run(); err != nil {
 		return cost{}, fmt.Errorf("%s: %w: %s", c.name, err, &complaints)
@@ -57,7 +62,7 @@ func (b *bench) measureOnce(c command) (cost, error) {
 	took := time.Since(began)
 	peak, err := os.ReadFile(b.path("peak"))
 	kibibytes, parseErr := strconv.Atoi(strings.TrimSpace(string(peak)))
-	return cost{took, kibibytes * 1024 / 1e6}, errors.Join(err, parseErr)
+	return cost{took, kibibytes * 1024 / 1e6, output.String()}, errors.Join(err, parseErr)
 }
 
 // create writes an input and returns its size. It syncs, so that the disk is quiet while commands are timed.

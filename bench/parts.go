@@ -30,16 +30,16 @@ func (b *bench) createMix(plan mix) (megabytes float64, err error) {
 }
 
 func (b *bench) ours(name, args string) command {
-	return command{name, append([]string{b.binary}, strings.Fields(args)...)}
+	return command{name, append([]string{b.binary}, strings.Fields(args)...), strings.HasPrefix(args, "tier")}
 }
 
 func (b *bench) peers() error {
 	fmt.Print("\n| Input | Program | Seconds | Times ours | Peak MB |\n|---|---|--:|--:|--:|\n")
 	commands := []command{
 		b.ours("qoescope", "analyze "+input+" "+toFlows),
-		{"nfpcapd", strings.Fields("nfpcapd -r " + input + " -w out")},
-		{"argus", strings.Fields("argus -X -r " + input + " -w out/flows.argus")},
-		{"ndpiReader", strings.Fields("ndpiReader -i " + input + " -q -C out/flows.csv")},
+		{name: "nfpcapd", args: strings.Fields("nfpcapd -r " + input + " -w out")},
+		{name: "argus", args: strings.Fields("argus -X -r " + input + " -w out/flows.argus")},
+		{name: "ndpiReader", args: strings.Fields("ndpiReader -i " + input + " -q -C out/flows.csv")},
 	}
 	for _, plan := range []mix{whole, headers, small} {
 		megabytes, err := b.createMix(plan)
@@ -98,7 +98,7 @@ func writeConditions(out io.Writer) (err error) {
 func (b *bench) interfaces() error {
 	_, mixErr := b.createMix(whole)
 	_, tableErr := b.create("million-rows.csv", writeConditions)
-	_, err := b.measureOnce(command{"converting", []string{"sh", "-c", "editcap -F pcapng $0 input.pcapng && zstd -q $0 && gzip -1 -k $0 && sync", input}})
+	_, err := b.measureOnce(command{name: "converting", args: []string{"sh", "-c", "editcap -F pcapng $0 input.pcapng && zstd -q $0 && gzip -1 -k $0 && sync", input}})
 	if err := errors.Join(mixErr, tableErr, err); err != nil {
 		return err
 	}
@@ -109,7 +109,7 @@ func (b *bench) interfaces() error {
 	} {
 		commands = append(commands, b.ours("analyze "+input+args, "analyze "+input+args))
 	}
-	commands = append(commands, command{"cat input.pcap \\| analyze -", []string{"sh", "-c", `cat $1 | "$0" analyze -`, b.binary, input}})
+	commands = append(commands, command{name: "cat input.pcap \\| analyze -", args: []string{"sh", "-c", `cat $1 | "$0" analyze -`, b.binary, input}})
 	for _, args := range []string{"mos predict million-rows.csv --format csv", "--version"} {
 		commands = append(commands, b.ours(args, args))
 	}

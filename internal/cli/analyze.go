@@ -3,20 +3,11 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"net/netip"
-	"os"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/qoescope/qoescope/internal/flow"
-	"github.com/qoescope/qoescope/internal/mos"
-	"github.com/qoescope/qoescope/internal/packet"
-	"github.com/qoescope/qoescope/internal/pipeline"
-	"github.com/qoescope/qoescope/internal/service"
-	"github.com/qoescope/qoescope/internal/subscriber"
 	"github.com/qoescope/qoescope/internal/table"
 	"github.com/qoescope/qoescope/internal/view"
 )
@@ -28,13 +19,10 @@ const (
 
 type analyze struct {
 	output
-	by          view.Grouping
-	interval    time.Duration
-	local       []string
-	subscribers string
-	catalogues  []string
-	features    string
-	maxFlows    int
+	traffic
+	by       view.Grouping
+	interval time.Duration
+	features string
 }
 
 func newAnalyze() *cobra.Command {
@@ -57,12 +45,9 @@ What could not be measured is left empty.`,
 	flags := cmd.Flags()
 	choiceFlag(cmd, &a.by, "by", "what a row is", bySummary, byFlow, view.BySubscriber, view.ByService, view.ByApp)
 	flags.DurationVar(&a.interval, "interval", 0, "give a row for each period of `DURATION`, a multiple of 10s")
-	flags.StringSliceVar(&a.local, "local", nil, "the subscribers' networks, as `CIDR,...` (default: private, CGNAT and ULA)")
-	flags.StringVar(&a.subscribers, "subscribers", "", "a CSV `FILE` of address,name,group and optionally down_kbps,up_kbps")
-	flags.StringArrayVar(&a.catalogues, "catalogue", nil, "a CSV `FILE` of app,services,match that extends the known applications")
 	choiceFlag(cmd, &a.features, "features", "add the classifier's features to --by flow", "paper")
-	flags.IntVar(&a.maxFlows, "max-flows", pipeline.DefaultMaxFlows, "keep about `N` flows open at most")
-	a.addFlags(cmd)
+	a.traffic.addFlags(cmd)
+	a.output.addFlags(cmd)
 	return cmd
 }
 
@@ -78,38 +63,8 @@ func (a *analyze) check(cmd *cobra.Command) error {
 		return errors.New("--interval: the summary covers the whole capture; use --by flow, subscriber, service or app")
 	case a.features != "" && (a.by != byFlow || a.interval != 0):
 		return errors.New("--features: they describe whole flows; use --by flow, without --interval")
-	case a.maxFlows < 1:
-		return fmt.Errorf("--max-flows %d: give 1 or more", a.maxFlows)
 	}
 	return nil
-}
-
-func (a *analyze) config() (config pipeline.Config, err error) {
-	var local []netip.Prefix
-	for _, text := range a.local {
-		network, err := subscriber.ParseNetwork(strings.TrimSpace(text))
-		if err != nil {
-			return config, fmt.Errorf("--local %q: %w", text, err)
-		}
-		local = append(local, network)
-	}
-	classifier := &service.Classifier{Model: service.DefaultModel}
-	config = pipeline.Config{Directory: subscriber.NewDirectory(local), Classifier: classifier, Interval: a.interval, MaxFlows: a.maxFlows, OpenFlows: newPacer().follow}
-	if a.subscribers != "" {
-		if err := readInput(a.subscribers, config.Directory.ReadAccounts); err != nil {
-			return config, err
-		}
-	}
-	if classifier.Catalogue, err = service.NewCatalogue(); err != nil {
-		return config, err
-	}
-	for _, path := range a.catalogues {
-		if err := readInput(path, classifier.Catalogue.Extend); err != nil {
-			return config, err
-		}
-	}
-	config.Curves, err = mos.DefaultModel()
-	return config, err
 }
 
 func (a *analyze) view(target table.Target) view.View {
@@ -130,40 +85,24 @@ func (a *analyze) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	return a.write(slices.Concat(paths, a.catalogues, []string{a.subscribers}), func(target table.Target) error {
+	config.Interval = a.interval
+	return a.write(a.files(paths), func(target table.Target) error {
 		rowsWouldCrossIt := target.Terminal && (a.by == byFlow || a.interval != 0)
-		captures, err := newCaptures(paths, isTerminal(os.Stderr) && !rowsWouldCrossIt)
+		captures, err := a.captures(paths, !rowsWouldCrossIt)
 		if err != nil {
 			return err
 		}
-		stream, err := packet.OpenStream(captures.inputs)
-		if err != nil {
-			captures.clearProgress()
-			return err
-		}
-		defer stream.Close()
 		result := &view.Doubts{View: a.view(target)}
-		stats, err := pipeline.Run(cmd.Context(), config, stream, result)
-		captures.clearProgress()
+		stats, warnings, err := captures.run(cmd, config, result)
+		if err == nil {
+			err = result.Close(stats)
+		}
 		if err != nil {
 			return err
 		}
-		if err := result.Close(stats); err != nil {
-			return err
+		if warnAll(cmd, append(warnings, result.Warnings()...)); a.by != bySummary { // it counts them itself
+			warnUndecodable(cmd, stats)
 		}
-		a.warn(cmd, slices.Concat(stream.Warnings, result.Warnings()), stats)
 		return nil
 	})
-}
-
-func (a *analyze) warn(cmd *cobra.Command, warnings []string, stats pipeline.Stats) {
-	for _, warning := range warnings {
-		warn(cmd, "%s", warning)
-	}
-	if stats.Undecodable > 0 && a.by != bySummary {
-		warn(cmd, "%d of %d packets could not be decoded, and were skipped", stats.Undecodable, stats.Frames)
-	}
-	if stats.Evicted > 0 {
-		warn(cmd, "the table was full, so %d flows were ended early and may have two rows; raise --max-flows to keep them whole", stats.Evicted)
-	}
 }

@@ -1,16 +1,18 @@
 package cli
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"time"
 
 	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"github.com/qoescope/qoescope/internal/packet"
+	"github.com/qoescope/qoescope/internal/table"
 )
 
 const standardStream = "-"
@@ -24,9 +26,21 @@ func inputName(path string) string {
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
-func openInput(path string) (*os.File, error) {
+// inputs opens files and standard input. What it has looked into stays open, since a pipe can be read only once.
+type inputs struct {
+	peeked map[string]io.ReadCloser
+}
+
+func (in *inputs) open(path string) (io.ReadCloser, error) {
+	if file := in.peeked[path]; file != nil {
+		delete(in.peeked, path)
+		return file, nil
+	}
 	if path == standardStream {
-		return os.Stdin, nil
+		if isTerminal(os.Stdin) {
+			return nil, errors.New("standard input: it is a terminal; pipe something in, or name a file")
+		}
+		return io.NopCloser(os.Stdin), nil
 	}
 	file, err := os.Open(path)
 	if err != nil {
@@ -39,78 +53,92 @@ func openInput(path string) (*os.File, error) {
 	return file, nil
 }
 
-// readInput hands read the named file, or standard input.
-func readInput(path string, read func(name string, in io.Reader) error) error {
-	file, err := openInput(path)
+func (in *inputs) isCapture(path string) (bool, error) {
+	file, err := in.open(path)
+	if err != nil {
+		return false, err
+	}
+	buffered := bufio.NewReader(file)
+	start, _ := buffered.Peek(buffered.Size()) // a failure shows again on the first read
+	in.peeked = map[string]io.ReadCloser{path: struct {
+		io.Reader
+		io.Closer
+	}{buffered, file}}
+	return packet.StartsCapture(start), nil
+}
+
+// tables holds the flag that every command which reads tables shares.
+type tables struct {
+	inputs
+	encoding string
+}
+
+func (t *tables) addFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&t.encoding, "encoding", "", "the `NAME` of text tables' encoding, such as windows-1252 (default: UTF-8)")
+}
+
+// read hands use the named table, or standard input.
+func (t *tables) read(path string, use func(table.Source) error) (err error) {
+	src := table.Source{Name: inputName(path)}
+	if t.encoding != "" {
+		if src.Encoding, err = table.ParseEncoding(t.encoding); err != nil {
+			return fmt.Errorf("--encoding %q: %w", t.encoding, err)
+		}
+	}
+	file, err := t.open(path)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = file.Close() }() // it was only read
-	return read(inputName(path), file)
+	src.In = file
+	return use(src)
 }
 
 // captures opens capture files, and shows on a terminal how far they have been read.
 type captures struct {
 	inputs []packet.Input
-	bar    *progressbar.ProgressBar
-	began  time.Time
-	total  int64 // bytes, or -1 where there is a pipe
+	bar    *lateBar
 	read   int64
-	shown  bool
 }
 
-func newCaptures(paths []string, showProgress bool) (*captures, error) {
-	c := &captures{began: time.Now(), shown: showProgress}
+func (in *inputs) captures(paths []string, showProgress bool) (*captures, error) {
+	c, total := &captures{}, int64(0) // bytes, or -1 where there is a pipe
 	usesStandardInput := false
 	for _, path := range paths {
 		info, err := os.Stat(path)
 		isFile := path != standardStream && err == nil && info.Mode().IsRegular()
-		if isFile && c.total >= 0 {
-			c.total += info.Size()
+		if isFile && total >= 0 {
+			total += info.Size()
 		} else {
-			c.total = -1
+			total = -1
 		}
-		if path == standardStream && (usesStandardInput || isTerminal(os.Stdin)) {
-			return nil, errors.New("standard input: it holds no capture; pipe one in and name - once, as in tcpdump -w - | qoescope analyze -")
+		if path == standardStream && usesStandardInput {
+			return nil, errors.New("standard input: it can't be read twice; name - once")
 		}
 		usesStandardInput = usesStandardInput || path == standardStream
 		var counted int64 // a file's start is read twice
 		c.inputs = append(c.inputs, packet.Input{Name: inputName(path), Reopens: isFile, Open: func() (io.ReadCloser, error) {
-			file, err := openInput(path)
+			file, err := in.open(path)
 			c.read, counted = c.read-counted, 0
-			return &countedFile{file, func(n int) { counted += int64(n); c.advance(n) }}, err
+			return &countedFile{file, func(n int64) {
+				counted, c.read = counted+n, c.read+n
+				c.bar.set(c.read)
+			}}, err
 		}})
+	}
+	if showProgress {
+		c.bar = newBar("reading", total, progressbar.OptionShowBytes(true), progressbar.OptionShowCount())
 	}
 	return c, nil
 }
 
 type countedFile struct {
 	io.ReadCloser
-	count func(int)
+	count func(int64)
 }
 
 func (f *countedFile) Read(b []byte) (int, error) {
 	n, err := f.ReadCloser.Read(b)
-	f.count(n)
+	f.count(int64(n))
 	return n, err
-}
-
-// advance starts the bar only once there is a wait to see.
-func (c *captures) advance(bytes int) {
-	const noticeable = 200 * time.Millisecond
-	if c.read += int64(bytes); !c.shown || time.Since(c.began) < noticeable {
-		return
-	}
-	if c.bar == nil {
-		c.bar = progressbar.NewOptions64(c.total, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("reading"),
-			progressbar.OptionShowBytes(true), progressbar.OptionShowCount(), progressbar.OptionSetWidth(24), progressbar.OptionThrottle(100*time.Millisecond),
-			progressbar.OptionClearOnFinish(), progressbar.OptionSetSpinnerChangeInterval(0))
-	}
-	_ = c.bar.Set64(c.read) // it fails only if a file has grown
-}
-
-func (c *captures) clearProgress() {
-	if c.bar != nil {
-		_ = c.bar.Clear() // the terminal may be gone
-	}
 }

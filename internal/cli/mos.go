@@ -9,24 +9,20 @@ import (
 )
 
 func newMOS() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "mos",
-		Short: "Work with the curves that turn delay, loss and rate into a score",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
+	cmd := newGroup("mos", "Work with the curves that turn delay, loss and rate into a score")
 	cmd.AddCommand(newMOSPredict())
 	return cmd
 }
 
 func newMOSPredict() *cobra.Command {
+	var in tables
 	var out output
 	cmd := &cobra.Command{
 		Use:   "predict TABLE...",
 		Short: "Score each row of a table of network conditions",
 		Long: `Score each row of a table of network conditions.
 
-A table is CSV or TSV with the columns service, rtt_ms, loss (a fraction) and
+A table has the columns service, rtt_ms, loss (a fraction) and
 throughput_kbps; - is standard input. An empty cell was not measured, and costs nothing.
 Each row comes back with mos, from 1 to 5, and the rounded grade.`,
 		Example: `  printf 'service,rtt_ms,loss,throughput_kbps\nvoice_call,80,0.02,\n' | qoescope mos predict -`,
@@ -39,7 +35,7 @@ Each row comes back with mos, from 1 to 5, and the rounded grade.`,
 			return out.write(paths, func(target table.Target) error {
 				predictions := view.NewPredictions(target, model)
 				for _, path := range paths {
-					if err := readInput(path, predictions.Add); err != nil {
+					if err := in.read(path, predictions.Add); err != nil {
 						return err
 					}
 				}
@@ -47,6 +43,7 @@ Each row comes back with mos, from 1 to 5, and the rounded grade.`,
 			})
 		},
 	}
+	in.addFlags(cmd)
 	out.addFlags(cmd)
 	return cmd
 }

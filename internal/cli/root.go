@@ -44,7 +44,7 @@ func newRoot() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newAnalyze(), newMOS())
+	root.AddCommand(newAnalyze(), newMOS(), newTier(), newModel())
 	return root
 }
 
@@ -55,8 +55,21 @@ func version() string {
 	return release
 }
 
-func warn(cmd *cobra.Command, format string, args ...any) {
-	cmd.PrintErrln("qoescope: warning:", table.Printable(fmt.Sprintf(format, args...)))
+// newGroup returns a command that only holds others.
+func newGroup(name, purpose string) *cobra.Command {
+	return &cobra.Command{Use: name, Short: purpose, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+}
+
+func note(cmd *cobra.Command, format string, args ...any) {
+	cmd.PrintErrln("qoescope:", table.Printable(fmt.Sprintf(format, args...)))
+}
+
+func warn(cmd *cobra.Command, format string, args ...any) { note(cmd, "warning: "+format, args...) }
+
+func warnAll(cmd *cobra.Command, warnings []string) {
+	for _, warning := range warnings {
+		warn(cmd, "%s", warning)
+	}
 }
 
 // needsInput is the argument check of a command that reads files.
@@ -71,10 +84,7 @@ func needsInput(what string) cobra.PositionalArgs {
 
 // choiceFlag adds a flag that takes one of a few words, and completes them.
 func choiceFlag[T ~string](cmd *cobra.Command, value *T, name, usage string, choices ...T) {
-	c := &choice[T]{value: value}
-	for _, word := range choices {
-		c.words = append(c.words, string(word))
-	}
+	c := newChoice(value, choices)
 	cmd.Flags().Var(c, name, usage+": "+strings.Join(c.words, ", "))
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(c.words, cobra.ShellCompDirectiveNoFileComp)))
 }
@@ -82,6 +92,14 @@ func choiceFlag[T ~string](cmd *cobra.Command, value *T, name, usage string, cho
 type choice[T ~string] struct {
 	value *T
 	words []string
+}
+
+func newChoice[T ~string](value *T, choices []T) *choice[T] {
+	c := &choice[T]{value: value}
+	for _, word := range choices {
+		c.words = append(c.words, string(word))
+	}
+	return c
 }
 
 func (c *choice[T]) String() string { return string(*c.value) }

@@ -1,18 +1,24 @@
 package learn
 
 import (
+	"bufio"
+	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"math"
+	"slices"
 
-	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
 )
 
 const (
 	modelFormat = "qoescope-model"
 	// modelVersion rises when a file changes so that an older release would misread it.
 	modelVersion = 1
-	maxModelSize = 1 << 30 // uncompressed
+	maxModelSize = 4 << 30 // uncompressed
+	chunkValues  = 1 << 14
 )
 
 // A Description is what a model file says of itself.
@@ -22,6 +28,7 @@ type Description struct {
 	// Kind is the question that the model answers, which is its command's name.
 	Kind      string             `json:"kind"`
 	Method    string             `json:"method"`
+	Settings  string             `json:"settings,omitempty"`
 	Features  []string           `json:"features"`
 	Classes   []string           `json:"classes,omitempty"`
 	TrainedOn string             `json:"trained_on"`
@@ -29,47 +36,104 @@ type Description struct {
 	Scores    map[string]float64 `json:"scores,omitempty"`
 }
 
-// WriteModel writes gzipped JSON: the description, and then the parameters, a line each.
-func WriteModel[P any](out io.Writer, description Description, parameters P) error {
+// Bulky parameters hold matrices, which must come in the same order before and after their values are read.
+type Bulky interface{ Matrices() []*Matrix }
+
+func matricesOf[P any](parameters *P) []*Matrix {
+	if bulky, ok := any(parameters).(Bulky); ok {
+		return bulky.Matrices()
+	}
+	return nil
+}
+
+// WriteModel writes, through zstd, the description and the parameters as a line of JSON each, and then the matrices' values.
+func WriteModel[P any](out io.Writer, description Description, parameters *P) error {
 	description.Format, description.Version = modelFormat, modelVersion
-	compressed, err := gzip.NewWriterLevel(out, gzip.BestCompression)
+	matrices, level := matricesOf(parameters), zstd.SpeedBetterCompression
+	if len(matrices) > 0 {
+		level = zstd.SpeedFastest
+	}
+	compressed, err := zstd.NewWriter(out, zstd.WithEncoderLevel(level))
 	if err != nil {
 		return err
 	}
 	lines := json.NewEncoder(compressed)
-	if err := lines.Encode(description); err != nil {
-		return err
+	if err = lines.Encode(description); err == nil {
+		err = lines.Encode(parameters)
 	}
-	if err := lines.Encode(parameters); err != nil {
-		return err
+	for _, m := range matrices {
+		for chunk := range slices.Chunk(m.Values, chunkValues) {
+			if err == nil {
+				err = binary.Write(compressed, binary.LittleEndian, chunk)
+			}
+		}
 	}
-	return compressed.Close()
+	if closeErr := compressed.Close(); err == nil {
+		err = closeErr
+	}
+	return err
 }
 
-// ReadModel reads a model of the given kind. The caller checks that its parameters make sense.
-func ReadModel[P any](name string, in io.Reader, kind string) (description Description, parameters P, err error) {
-	foreign := fmt.Errorf("%s: not a qoescope model; give a file that qoescope wrote", name)
-	compressed, err := gzip.NewReader(in)
+// ReadModel reads a model of the given kind, or only the description if kind is "". The caller checks that its parameters make sense.
+func ReadModel[P any](name string, in io.Reader, kind string) (d Description, parameters *P, err error) {
+	decompressor, err := zstd.NewReader(in, zstd.WithDecoderMaxWindow(1<<27))
 	if err != nil {
-		return description, parameters, foreign
+		return d, nil, err
 	}
-	text := io.LimitReader(compressed, maxModelSize)
-	lines := json.NewDecoder(text)
-	switch {
-	case lines.Decode(&description) != nil || description.Format != modelFormat:
-		return description, parameters, foreign
-	case description.Version > modelVersion:
-		return description, parameters, fmt.Errorf("%s: its format is %d, and this release reads up to %d; upgrade qoescope", name, description.Version, modelVersion)
-	case description.Kind != kind:
-		return description, parameters, fmt.Errorf("%s: it is a %q model; give a %q model", name, description.Kind, kind)
+	defer decompressor.Close()
+	file, start := bufio.NewReader(io.LimitReader(decompressor, maxModelSize)), `{"format":"`+modelFormat+`"`
+	if peeked, err := file.Peek(len(start)); errors.Is(err, zstd.ErrMagicMismatch) || errors.Is(err, io.EOF) || err == nil && string(peeked) != start {
+		return d, nil, fmt.Errorf("%s: not a qoescope model; give a file that train wrote", name)
 	}
-	if err = lines.Decode(&parameters); err == nil {
-		_, err = io.Copy(io.Discard, text) // gzip's checksum is at the end
+	switch err = readLine(file, &d); {
+	case d.Version > modelVersion:
+		return d, nil, fmt.Errorf("%s: its format is %d, and this release reads up to %d; upgrade qoescope", name, d.Version, modelVersion)
+	case err == nil && kind != "" && d.Kind != kind:
+		return d, nil, fmt.Errorf("%s: it is a %q model; give a %q model", name, d.Kind, kind)
+	case err == nil && kind != "":
+		parameters = new(P)
+		err = readLine(file, parameters)
+		for _, m := range matricesOf(parameters) {
+			if err == nil {
+				err = m.readValues(file)
+			}
+		}
+	}
+	if err == nil {
+		_, err = io.Copy(io.Discard, file) // the checksum is at the end
 	}
 	if err != nil {
-		return description, parameters, Damaged(name, err)
+		return d, nil, Damaged(name, err)
 	}
-	return description, parameters, nil
+	return d, parameters, nil
+}
+
+func readLine[T any](in *bufio.Reader, into *T) error {
+	line, err := in.ReadBytes('\n')
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(line, into)
+}
+
+func (m *Matrix) readValues(in io.Reader) error {
+	const bytes = 4
+	if m.Rows < 0 || m.Columns < 1 || m.Rows > maxModelSize/bytes/m.Columns {
+		return ErrShape
+	}
+	m.Values = make([]float32, m.Rows*m.Columns)
+	buffer := make([]byte, bytes*chunkValues)
+	for chunk := range slices.Chunk(m.Values, chunkValues) {
+		if _, err := io.ReadFull(in, buffer[:bytes*len(chunk)]); err != nil {
+			return err
+		}
+		for i := range chunk {
+			if chunk[i] = math.Float32frombits(binary.LittleEndian.Uint32(buffer[bytes*i:])); chunk[i]-chunk[i] != 0 {
+				return errors.New("a value is not finite")
+			}
+		}
+	}
+	return nil
 }
 
 // Damaged returns the error for a model file that can't be used.

@@ -34,7 +34,7 @@ func ReadModel(name string, in io.Reader) (*Model, error) {
 	}
 	m := &Model{Description: description}
 	for s := range service.Control {
-		m.Curves[s] = curves[s.String()]
+		m.Curves[s] = (*curves)[s.String()]
 		if err := m.Curves[s].check(); err != nil {
 			return nil, learn.Damaged(name, fmt.Errorf("%s: %w", s, err))
 		}
@@ -50,5 +50,5 @@ func (m *Model) Write(out io.Writer) error {
 	}
 	description := m.Description
 	description.Kind, description.Features = modelKind, Columns()
-	return learn.WriteModel(out, description, curves)
+	return learn.WriteModel(out, description, &curves)
 }

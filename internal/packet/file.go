@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"math/bits"
+	"slices"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -85,6 +86,18 @@ func (f *file) decompress(in *bufio.Reader) error {
 		f.in = in
 	}
 	return nil
+}
+
+// StartsCapture reports whether a file's first kilobytes are meant as a capture. Only captures are read through zstd.
+func StartsCapture(start []byte) bool {
+	if unzipped, err := gzip.NewReader(bytes.NewReader(start)); err == nil {
+		start, _ = io.ReadAll(io.LimitReader(unzipped, 4))
+	}
+	if len(start) < 4 {
+		return false
+	}
+	magics := []uint32{microsecondMagic, nanosecondMagic, sectionBlock}
+	return isZstd(start) || slices.Contains(magics, binary.LittleEndian.Uint32(start)) || slices.Contains(magics, binary.BigEndian.Uint32(start))
 }
 
 // isZstd also knows the skippable frame that parallel compressors write first.

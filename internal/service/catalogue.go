@@ -4,7 +4,6 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"io"
 	"net/netip"
 	"path"
 	"slices"
@@ -57,12 +56,12 @@ type Catalogue struct {
 // NewCatalogue returns the built-in catalogue.
 func NewCatalogue() (*Catalogue, error) {
 	c := &Catalogue{domains: map[string]domain{}, words: map[string]*entry{}, protocols: map[sniff.Protocol]*entry{}, ports: map[portKey]*entry{}}
-	return c, c.Extend("the built-in catalogue", strings.NewReader(builtIn))
+	return c, c.Extend(table.Source{Name: "the built-in catalogue", In: strings.NewReader(builtIn)})
 }
 
 // Extend adds the rows of a table with the columns app, services and match. They replace earlier rows with the same match.
-func (c *Catalogue) Extend(name string, in io.Reader) error {
-	rows, err := table.NewReader(name, in, "app", "services", "match")
+func (c *Catalogue) Extend(src table.Source) error {
+	rows, err := table.NewReader(src, "app", "services", "match")
 	if err != nil {
 		return err
 	}

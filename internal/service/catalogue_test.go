@@ -4,6 +4,8 @@ import (
 	"encoding/csv"
 	"strings"
 	"testing"
+
+	"github.com/qoescope/qoescope/internal/table"
 )
 
 func TestBuiltInCatalogue(t *testing.T) {
@@ -46,7 +48,7 @@ func TestBadCatalogueRows(t *testing.T) {
 		"A,location,protocol:carrier-pigeon": "no such protocol",
 	} {
 		catalogue, _ := NewCatalogue()
-		if err := catalogue.Extend("mine.csv", strings.NewReader("app,services,match\n"+row)); err == nil || !strings.Contains(err.Error(), want) {
+		if err := catalogue.Extend(table.Source{Name: "mine.csv", In: strings.NewReader("app,services,match\n" + row)}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: error %v, want %s", row, err, want)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/qoescope/qoescope/internal/learn/tree"
 	"github.com/qoescope/qoescope/internal/packet"
 	"github.com/qoescope/qoescope/internal/sniff"
+	"github.com/qoescope/qoescope/internal/table"
 )
 
 // traffic is so many packets down of one length, 20 ms apart, each answered by a small one.
@@ -31,13 +32,13 @@ func toyModel() *Model {
 			examples = append(examples, Example{traffic(1000, 700), s, 1})
 		}
 	}
-	return Train(examples, tree.ForestConfig{Trees: 40, Seed: 1})
+	return Train(examples, tree.Config{Trees: 40, Seed: 1})
 }
 
 func newClassifier(t *testing.T, extension string) *Classifier {
 	catalogue, err := NewCatalogue()
 	if err == nil {
-		err = catalogue.Extend("mine.csv", strings.NewReader("app,services,match\n"+extension))
+		err = catalogue.Extend(table.Source{Name: "mine.csv", In: strings.NewReader("app,services,match\n" + extension)})
 	}
 	if err != nil {
 		t.Fatal(err)

@@ -28,7 +28,7 @@ const (
 type Model struct {
 	Description learn.Description
 	forest      *tree.Forest
-	voter       learn.Classifier
+	voter       *tree.Voter
 	classes     []Service
 }
 
@@ -40,24 +40,24 @@ type Example struct {
 }
 
 // Train grows a forest. There must be an example.
-func Train(examples []Example, config tree.ForestConfig) *Model {
-	data := &learn.Dataset{Features: flow.FeatureNames()}
-	m := &Model{}
+func Train(examples []Example, config tree.Config) *Model {
+	data := &learn.Dataset{}
+	m := &Model{Description: learn.Description{Kind: modelKind, Method: "forest", Features: flow.FeatureNames(), Rows: len(examples)}}
 	for s := range Count {
 		if slices.ContainsFunc(examples, func(e Example) bool { return e.Service == s }) {
-			m.classes, data.Classes = append(m.classes, s), append(data.Classes, s.String())
+			m.classes, m.Description.Classes = append(m.classes, s), append(m.Description.Classes, s.String())
+			data.Classes++
 		}
 	}
 	for i := range examples {
 		e := &examples[i]
 		row := featureRow(&e.Features)
-		data.Values = append(data.Values, row[:]...)
+		data.Append(row[:])
 		data.Labels = append(data.Labels, slices.Index(m.classes, e.Service))
 		data.Weights = append(data.Weights, e.Weight)
 	}
 	m.forest = tree.TrainForest(data, config)
 	m.voter = m.forest.Voter()
-	m.Description = learn.Description{Kind: modelKind, Method: "forest", Features: data.Features, Classes: data.Classes, Rows: data.Rows()}
 	return m
 }
 
@@ -83,7 +83,7 @@ func ReadModel(name string, in io.Reader) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{Description: description, forest: &forest}
+	m := &Model{Description: description, forest: forest}
 	for _, class := range description.Classes {
 		s, parseErr := Parse(class)
 		m.classes, err = append(m.classes, s), errors.Join(err, parseErr)

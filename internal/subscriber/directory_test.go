@@ -4,16 +4,18 @@ import (
 	"net/netip"
 	"strings"
 	"testing"
+
+	"github.com/qoescope/qoescope/internal/table"
 )
 
 func TestWhoseAnAddressIs(t *testing.T) {
 	d := NewDirectory(nil)
-	err := d.ReadAccounts("accounts.csv", strings.NewReader(`address,name,group,down_kbps,up_kbps
+	err := d.ReadAccounts(table.Source{Name: "accounts.csv", In: strings.NewReader(`address,name,group,down_kbps,up_kbps
 203.0.113.0/24,Campus,north,,
 203.0.113.7,Library,north,50000,
 2001:db8:7::/48,Library,,,10000
 10.9.9.9,,,,
-`))
+`)})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -67,7 +69,7 @@ func TestBadAccounts(t *testing.T) {
 		header + "10.0.0.1,A,x,-5\n":                "a.csv: line 2, column down_kbps: a rate can't be negative",
 		header + "10.0.0.1,A,x,50M\n":               `a.csv: line 2, column down_kbps: "50M" is not a number`,
 	} {
-		if err := NewDirectory(nil).ReadAccounts("a.csv", strings.NewReader(text)); err == nil || !strings.HasPrefix(err.Error(), want) {
+		if err := NewDirectory(nil).ReadAccounts(table.Source{Name: "a.csv", In: strings.NewReader(text)}); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("error %v, want %s", err, want)
 		}
 	}

@@ -2,7 +2,6 @@ package subscriber
 
 import (
 	"errors"
-	"io"
 	"math"
 	"net/netip"
 	"strings"
@@ -27,8 +26,8 @@ func ParseNetwork(text string) (netip.Prefix, error) {
 
 // ReadAccounts lists the subscribers of a table with the columns address and name, and
 // optionally group, down_kbps and up_kbps. Rows with the same name are one subscriber.
-func (d *Directory) ReadAccounts(name string, in io.Reader) error {
-	rows, err := table.NewReader(name, in, "address", "name")
+func (d *Directory) ReadAccounts(src table.Source) error {
+	rows, err := table.NewReader(src, "address", "name")
 	if err != nil {
 		return err
 	}

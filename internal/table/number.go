@@ -2,6 +2,7 @@ package table
 
 import (
 	"encoding/csv"
+	"fmt"
 	"math"
 	"regexp"
 	"strconv"
@@ -50,33 +51,67 @@ func findDecimalMark(sample *csv.Reader) (mark byte) {
 	return mark
 }
 
-// Number returns a cell of the current row, or NaN where it is empty or says that it has no value.
-// A percent sign, in the cell or its header, divides it by 100.
-func (r *Reader) Number(column int) (float64, error) {
-	cell := r.Text(column)
+var missing = math.NaN()
+
+// IsMissing reports whether a cell says that it has no value.
+func IsMissing(cell string) bool {
 	switch strings.ToLower(cell) {
-	case "", "-", "na", "n/a", "#n/a", "nan", "null", "none":
-		return math.NaN(), nil
+	case "", "-", "—", "?", "n/a", "#n/a", "nan", "null", `\n`:
+		return true
+	}
+	return false
+}
+
+// isMissingNumber also takes words that may be values among other words.
+func isMissingNumber(cell string) bool {
+	return IsMissing(cell) || strings.EqualFold(cell, "na") || strings.EqualFold(cell, "none")
+}
+
+// plainDecimal reads the digits and point that most cells have. It is exact, since both sides of its division are.
+func plainDecimal(cell string) (value float64, ok bool) {
+	var digits uint64
+	point := -1
+	for i := range len(cell) {
+		if c := cell[i] - '0'; c <= 9 {
+			digits = 10*digits + uint64(c)
+		} else if cell[i] == '.' && point < 0 {
+			point = i
+		} else {
+			return 0, false
+		}
+	}
+	if point < 0 {
+		return float64(digits), len(cell) > 0 && len(cell) <= 15
+	}
+	return float64(digits) / math.Pow10(len(cell)-1-point), len(cell) > 1 && len(cell) <= 19 && digits < 1<<53
+}
+
+func (l *layout) number(cell string, column int) (float64, error) {
+	if value, ok := plainDecimal(cell); ok && (l.decimal == '.' || strings.IndexByte(cell, '.') < 0) && !l.percent[column] {
+		return value, nil
+	}
+	if (cell == "" || cell[len(cell)-1]-'0' > 9) && isMissingNumber(cell) {
+		return missing, nil
 	}
 	digits, isPercent := strings.CutSuffix(cell, "%")
-	digits = strings.TrimSpace(digits)
+	digits = strings.Replace(strings.TrimSpace(digits), "−", "-", 1)
 	// Only where semicolons separate cells is a point in doubt.
-	pointIsDecimal := r.decimal == '.' || r.decimal == 0 && r.csv.Comma != ';'
+	pointIsDecimal := l.decimal == '.' || l.decimal == 0 && l.separator != ';'
 	value, err := strconv.ParseFloat(digits, 64)
 	if err != nil || !pointIsDecimal && strings.Contains(digits, ".") {
 		mark := decimalMarkOf(digits)
 		if mark == 0 {
-			mark = r.decimal
+			mark = l.decimal
 		}
 		if mark == 0 && grouped().MatchString(digits) && strings.Count(digits, ".")+strings.Count(digits, ",") == 1 {
-			return 0, r.Errorf(column, "%q may be a fraction or thousands; write it without a thousands separator, or with another number of decimals", cell)
+			return 0, fmt.Errorf("%q may be a fraction or thousands; write it without a thousands separator, or with another number of decimals", cell)
 		}
 		value, err = strconv.ParseFloat(plainNumber(digits, mark), 64)
 	}
 	if err != nil || math.IsInf(value, 0) || math.IsNaN(value) {
-		return 0, r.Errorf(column, "%q is not a number; write digits alone, or leave the cell empty", cell)
+		return 0, fmt.Errorf("%q is not a number; write digits alone, or leave the cell empty", cell)
 	}
-	if isPercent || strings.Contains(r.header[column], "%") {
+	if isPercent || l.percent[column] {
 		value /= 100
 	}
 	return value, nil

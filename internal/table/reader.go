@@ -2,118 +2,118 @@
 package table
 
 import (
-	"bufio"
 	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
-
-	textunicode "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 const (
 	// sampleSize is how much of a file is searched for its header and its way of writing numbers.
 	sampleSize = 256 << 10
 	// maxRowSize stops a quote that is never closed, or a file that is no table, from filling memory.
-	maxRowSize    = 16 << 20
-	maxTitleLines = 100
-	separators    = ",;\t|"
+	maxRowSize = 16 << 20
 )
 
-// A Reader reads a CSV or TSV file row by row. It finds the separator, skips a
-// title and empty rows, and matches columns whatever their case, spacing or order.
-type Reader struct {
-	name    string
-	csv     *csv.Reader
-	limit   *io.LimitedReader
-	skipped int // lines above the header
-	header  []string
-	row     []string
-	decimal byte // the decimal mark, or 0 while the file has not shown it
+// A layout is how one file writes its rows.
+type layout struct {
+	name, unit string
+	header     []string
+	separator  rune
+	decimal    byte   // the decimal mark, or 0 while the file has not shown it
+	percent    []bool // by column: its header has a percent sign
 }
 
-// NewReader finds the header, which is the first line with all the required columns.
-func NewReader(name string, in io.Reader, required ...string) (*Reader, error) {
-	text := bufio.NewReaderSize(transform.NewReader(in, textunicode.BOMOverride(transform.Nop)), sampleSize)
-	peeked, err := text.Peek(sampleSize)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, fmt.Errorf("%s: %w", name, err)
+// errorAt names the file, a line and a column, unless that is -1.
+func (l *layout) errorAt(line, column int, cause error) error {
+	place := fmt.Sprintf("%s: %s %d", l.name, l.unit, line)
+	if column >= 0 && column < len(l.header) {
+		place += ", column " + Printable(l.header[column])
 	}
-	sample := string(peeked)
-	r := &Reader{name: name}
-	separator, headerAt, err := r.findHeader(sample, required)
+	return fmt.Errorf("%s: %w", place, cause)
+}
+
+// A Reader reads a table row by row. It finds the separator, skips a title and
+// empty rows, and matches columns whatever their case, spacing or order.
+type Reader struct {
+	*layout
+	rest    *stream // after the header
+	csv     *csv.Reader
+	limit   *io.LimitedReader
+	skipped int // lines before those that csv reads
+	row     []string
+}
+
+// NewReader finds the header, which is the first line with all the required columns. With none, it goes by the lines' shape.
+func NewReader(src Source, required ...string) (*Reader, error) {
+	s, header, sample, err := findHeader(src, required)
 	if err != nil {
+		return nil, fmt.Errorf("%s: %w", src.Name, err)
+	}
+	l := &layout{name: src.Name, unit: s.unit, separator: header.separator, decimal: '.'}
+	first := l.reader(strings.NewReader(sample[header.offset:]), s.skipped+header.line)
+	if err := first.read(); err != nil {
 		return nil, err
 	}
-	r.decimal = findDecimalMark(newCSV(strings.NewReader(sample[headerAt:]), separator))
-	_, _ = text.Discard(headerAt) // it was peeked
-	r.limit = &io.LimitedReader{R: text}
-	r.csv = newCSV(r.limit, separator)
-	if err := r.read(); err != nil {
-		return nil, err
+	for l.header = slices.Clone(first.row); l.header[len(l.header)-1] == ""; {
+		l.header = l.header[:len(l.header)-1]
 	}
-	for r.header = slices.Clone(r.row); r.header[len(r.header)-1] == ""; {
-		r.header = r.header[:len(r.header)-1]
+	for _, name := range l.header {
+		l.percent = append(l.percent, strings.Contains(name, "%"))
 	}
 	for _, column := range required {
-		if i := r.Column(column); slices.ContainsFunc(r.header[i+1:], matcher(column)) {
-			return nil, r.Errorf(i, "there are two columns of this name; remove one")
+		if i := first.Column(column); slices.ContainsFunc(l.header[i+1:], matcher(column)) {
+			return nil, first.Errorf(i, "there are two columns of this name; remove one")
 		}
 	}
+	end := header.offset + int(first.csv.InputOffset())
+	if len(l.header) > maxColumns || end == sampleSize {
+		return nil, fmt.Errorf("%s: %w", src.Name, errTooWide)
+	}
+	if !s.converted {
+		l.decimal = findDecimalMark(first.csv)
+	}
+	_, _ = s.Discard(end) // it was peeked
+	r := l.reader(s, s.skipped+strings.Count(sample[:end], "\n"))
+	r.rest = s
 	return r, nil
 }
 
-func newCSV(in io.Reader, separator rune) *csv.Reader {
-	reader := csv.NewReader(in)
-	reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord = separator, -1, true
-	reader.TrimLeadingSpace = separator != '\t'
-	return reader
-}
-
-func (r *Reader) findHeader(sample string, required []string) (separator rune, offset int, err error) {
-	missing := required
-	for line := range strings.Lines(sample) {
-		if strings.Contains(strings.TrimRight(line, "\r\n"), "\r") && !strings.ContainsRune(sample, 0) {
-			return 0, 0, fmt.Errorf("%s: its lines end in a carriage return alone; save it as CSV with Unix or Windows line ends", r.name)
-		}
-		for _, separator := range separators {
-			cells, _ := newCSV(strings.NewReader(line), separator).Read() // a title need not be CSV
-			absent := slices.DeleteFunc(slices.Clone(required), func(column string) bool { return slices.ContainsFunc(cells, matcher(column)) })
-			if len(absent) == 0 {
-				return separator, offset, nil
-			}
-			if len(absent) < len(missing) {
-				missing = absent
-			}
-		}
-		if offset, r.skipped = offset+len(line), r.skipped+1; r.skipped == maxTitleLines {
-			break
-		}
+func findHeader(src Source, required []string) (s *stream, header candidate, sample string, err error) {
+	if s, err = src.open(); err == nil {
+		sample, err = s.sample()
 	}
-	if strings.ContainsRune(sample, 0) {
-		return 0, 0, fmt.Errorf("%s: not UTF-8 text; save it as CSV in UTF-8", r.name)
+	if err != nil {
+		return nil, header, "", explainRead(err)
 	}
-	return 0, 0, fmt.Errorf("%s: no column %s; the table needs a header line with %s", r.name, strings.Join(missing, " or "), strings.Join(required, ","))
+	allowed := separators
+	if s.converted {
+		allowed = ","
+	}
+	if len(required) > 0 {
+		header, err = headerWith(sample, allowed, required)
+	} else {
+		header, err = headerByShape(sample, allowed)
+	}
+	if err != nil && strings.ContainsRune(sample, 0) {
+		err = errors.New("it is no table; give CSV, TSV, JSON Lines, xlsx, Parquet or ARFF")
+	}
+	return s, header, sample, err
 }
 
-// Fold reduces a name to its letters and digits in lower case, so that "RTT (ms)" equals "rtt_ms".
-func Fold(name string) string {
-	return strings.Map(func(c rune) rune {
-		if unicode.IsLetter(c) || unicode.IsDigit(c) {
-			return unicode.ToLower(c)
-		}
-		return -1
-	}, name)
+func explainRead(err error) error {
+	if errors.Is(err, io.ErrUnexpectedEOF) && !strings.Contains(err.Error(), ";") {
+		return errors.New("it is cut off; copy the file again")
+	}
+	return err
 }
 
-func matcher(column string) func(string) bool {
-	column = Fold(column)
-	return func(cell string) bool { return Fold(cell) == column }
+func (l *layout) reader(in io.Reader, skipped int) *Reader {
+	limit := &io.LimitedReader{R: in}
+	return &Reader{layout: l, csv: newCSV(limit, l.separator), limit: limit, skipped: skipped}
 }
 
 // Header returns the columns' names as the file spells them.
@@ -131,7 +131,7 @@ func (r *Reader) Next() (bool, error) {
 			return false, err
 		}
 		if len(r.row) > len(r.header) && !isBlank(r.row[len(r.header):]) {
-			return false, r.Errorf(-1, "%d cells, but the header has %d; put quotes around text that holds a %q", len(r.row), len(r.header), r.csv.Comma)
+			return false, r.Errorf(-1, "%d cells, but the header has %d; put quotes around text that holds a %q", len(r.row), len(r.header), r.separator)
 		}
 		if !isBlank(r.row) && !slices.Equal(r.row, r.header) { // joined files repeat the header
 			return true, nil
@@ -139,29 +139,40 @@ func (r *Reader) Next() (bool, error) {
 	}
 }
 
-func isBlank(cells []string) bool {
-	return !slices.ContainsFunc(cells, func(cell string) bool { return cell != "" })
+func (l *layout) errLongRow() error {
+	return fmt.Errorf("%s: a row is over the limit of %d MiB; look for a quote that is not closed", l.name, maxRowSize>>20)
 }
 
 func (r *Reader) read() (err error) {
 	r.limit.N = maxRowSize
-	r.row, err = r.csv.Read()
-	var syntax *csv.ParseError
-	switch {
-	case r.limit.N == 0:
-		return fmt.Errorf("%s: a row is over the limit of %d MiB; look for a quote that is not closed", r.name, maxRowSize>>20)
-	case errors.As(err, &syntax):
-		return fmt.Errorf("%s: line %d: %w; put the whole cell in quotes, and double those inside it", r.name, r.skipped+syntax.StartLine, syntax.Err)
-	case err != nil:
-		return fmt.Errorf("%s: %w", r.name, err)
+	if r.row, err = r.csv.Read(); r.limit.N == 0 {
+		return r.errLongRow()
+	}
+	if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
+		return r.errorAt(r.skipped+syntax.StartLine, -1, fmt.Errorf("%w; put the whole cell in quotes, and double those inside it", syntax.Err))
+	} else if err != nil {
+		return fmt.Errorf("%s: %w", r.name, explainRead(err))
 	}
 	for i, cell := range r.row {
+		if isPlainASCII(cell) {
+			continue
+		}
 		if !utf8.ValidString(cell) {
-			return r.Errorf(i, "not UTF-8 text; save the file as CSV in UTF-8")
+			return r.Errorf(i, "not UTF-8 text; "+useEncoding)
 		}
 		r.row[i] = strings.TrimSpace(cell)
 	}
 	return nil
+}
+
+// isPlainASCII is true of most cells: they need no checking or trimming.
+func isPlainASCII(cell string) bool {
+	for i := range len(cell) {
+		if cell[i]-'!' > '~'-'!' {
+			return false
+		}
+	}
+	return true
 }
 
 // Text returns a cell of the current row. It is "" for a column that the file or the row lacks.
@@ -172,6 +183,16 @@ func (r *Reader) Text(column int) string {
 	return r.row[column]
 }
 
+// Number returns a cell of the current row, or NaN where it is empty or says that it has no value.
+// A percent sign, in the cell or its header, divides it by 100.
+func (r *Reader) Number(column int) (float64, error) {
+	value, err := r.number(r.Text(column), column)
+	if err != nil {
+		return 0, r.errorAt(r.Line(), column, err)
+	}
+	return value, nil
+}
+
 // Line returns the line on which the current row starts.
 func (r *Reader) Line() int {
 	line, _ := r.csv.FieldPos(0)
@@ -180,9 +201,5 @@ func (r *Reader) Line() int {
 
 // Errorf returns an error that names the file, the current line and a column, unless that is -1.
 func (r *Reader) Errorf(column int, format string, args ...any) error {
-	place := fmt.Sprintf("%s: line %d", r.name, r.Line())
-	if column >= 0 && column < len(r.header) {
-		place += ", column " + Printable(r.header[column])
-	}
-	return fmt.Errorf("%s: %w", place, fmt.Errorf(format, args...))
+	return r.errorAt(r.Line(), column, fmt.Errorf(format, args...))
 }

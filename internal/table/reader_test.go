@@ -11,7 +11,7 @@ import (
 
 // readRows returns each row's name and rate, as "name=rate ".
 func readRows(in io.Reader) (string, error) {
-	rows, err := NewReader("t.csv", in, "name", "rate_kbps")
+	rows, err := NewReader(Source{Name: "t.csv", In: in}, "name", "rate_kbps")
 	if err != nil {
 		return "", err
 	}
@@ -37,6 +37,7 @@ func utf16(text string) string {
 
 var savedForms = map[string]string{
 	"clean":                        clean,
+	"Macintosh":                    strings.ReplaceAll(clean, "\n", "\r"),
 	"Windows":                      "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
 	"Excel's Unicode text":         utf16(strings.ReplaceAll(clean, ",", "\t")),
 	"semicolons and commas":        "name;rate_kbps\nZoë;1234,5\nb;0,25\nc;\n",
@@ -70,8 +71,7 @@ func TestRefusals(t *testing.T) {
 		header + "a,1,5\n":              "t.csv: line 2: 3 cells, but the header has 2",
 		header + "\"a,1\nb,2\n":         "t.csv: line 2: ",
 		header + "Zo\xeb,1\n":           "t.csv: line 2, column name: not UTF-8",
-		"PK\x03\x04\x00\x00":            "t.csv: not UTF-8 text",
-		"name,rate_kbps,x\ra,1\r":       "t.csv: its lines end in a carriage return alone",
+		"PK\x03\x04\x00\x00":            "t.csv: not a readable xlsx",
 		header + "\"" + strings.Repeat("x", maxRowSize+sampleSize): "t.csv: a row is over the limit of 16 MiB",
 	} {
 		if _, err := readRows(strings.NewReader(text)); err == nil || !strings.HasPrefix(err.Error(), want) {

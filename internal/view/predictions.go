@@ -2,7 +2,6 @@ package view
 
 import (
 	"fmt"
-	"io"
 	"math"
 	"slices"
 	"strconv"
@@ -54,15 +53,15 @@ func (p *Predictions) start(rows *table.Reader) {
 }
 
 // Add scores a table.
-func (p *Predictions) Add(name string, in io.Reader) error {
-	rows, err := table.NewReader(name, in, mos.Columns()...)
+func (p *Predictions) Add(src table.Source) error {
+	rows, err := table.NewReader(src, mos.Columns()...)
 	if err != nil {
 		return err
 	}
 	if p.out == nil {
 		p.start(rows)
 	} else if !slices.EqualFunc(rows.Header(), p.header, func(a, b string) bool { return table.Fold(a) == table.Fold(b) }) {
-		return fmt.Errorf("%s: its columns differ from the first table's; score it in a run of its own", name)
+		return fmt.Errorf("%s: its columns differ from the first table's; score it in a run of its own", src.Name)
 	}
 	conditions := mos.NewRowReader(rows)
 	read := make([]table.Cell, len(p.header))

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"compress/gzip"
 	"context"
 	"encoding/json"
 	"io"
@@ -72,8 +71,13 @@ func flowsOf(path string) ([]service.Evidence, error) {
 }
 
 // eachRow calls visit with the cells of the named columns, for each row of a table.
-func eachRow(path string, in io.Reader, columns []string, visit func(cells []string) error) error {
-	rows, err := table.NewReader(path, in, columns...)
+func eachRow(path string, columns []string, visit func(cells []string) error) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }() // it was only read
+	rows, err := table.NewReader(table.Source{Name: path, In: file}, columns...)
 	if err != nil {
 		return err
 	}
@@ -94,24 +98,9 @@ func eachRow(path string, in io.Reader, columns []string, visit func(cells []str
 	}
 }
 
-func eachFileRow(path string, columns []string, visit func(cells []string) error) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Close() }() // it was only read
-	var in io.Reader = file
-	if filepath.Ext(path) == ".gz" {
-		if in, err = gzip.NewReader(file); err != nil {
-			return err
-		}
-	}
-	return eachRow(path, in, columns, visit)
-}
-
 func readApps(data string) (samples []sample, err error) {
 	folder := filepath.Join(data, "captures", "apps")
-	err = eachFileRow(filepath.Join(folder, "labels.csv"), []string{"file", "service_type", "holds_service"}, func(cells []string) error {
+	err = eachRow(filepath.Join(folder, "labels.csv"), []string{"file", "service_type", "holds_service"}, func(cells []string) error {
 		label, err := service.Parse(cells[1])
 		if err != nil || cells[2] == "no" {
 			return err

@@ -23,7 +23,7 @@ const (
 	folds     = 10
 )
 
-var forest = tree.ForestConfig{Trees: 60, Seed: 1}
+var forest = tree.Config{Trees: 60, Seed: 1}
 
 // A sample is a flow with the file or session that it came from.
 type sample struct {
@@ -86,7 +86,7 @@ func crossValidate(samples []sample) map[string]float64 {
 	for i, s := range samples {
 		groups[i], labels[i] = s.source, int(s.Service)
 	}
-	foldOf := learn.GroupFolds(groups, labels, folds, forest.Seed)
+	foldOf := learn.Folds(labels, groups, folds, forest.Seed)
 	var scored, answered, right float64
 	for fold := range folds {
 		var kept []sample

@@ -35,7 +35,7 @@ type session struct {
 func readSeries(data string) (samples []sample, err error) {
 	folder := filepath.Join(data, "captures", "flows", "packets")
 	sessions, sets := map[int]*session{}, map[string]bool{}
-	err = eachFileRow(filepath.Join(folder, "index.csv"), []string{"set", "session", "source_name", "application", "service_type", "flow"}, func(cells []string) error {
+	err = eachRow(filepath.Join(folder, "index.csv"), []string{"set", "session", "source_name", "application", "service_type", "flow"}, func(cells []string) error {
 		id, idErr := strconv.Atoi(cells[1])
 		label, err := service.Parse(cells[4])
 		// Sessions of one application in one set are so alike that they count as one source.
@@ -52,7 +52,7 @@ func readSeries(data string) (samples []sample, err error) {
 		return errors.Join(idErr, err)
 	})
 	for set := range sets {
-		err = errors.Join(err, eachFileRow(filepath.Join(folder, set+".csv.gz"), []string{"session", "dt_us", "dir", "len"}, func(cells []string) error {
+		err = errors.Join(err, eachRow(filepath.Join(folder, set+".csv.gz"), []string{"session", "dt_us", "dir", "len"}, func(cells []string) error {
 			id, idErr := strconv.Atoi(cells[0])
 			gap, gapErr := strconv.Atoi(cells[1])
 			length, lengthErr := strconv.Atoi(cells[3])

@@ -1,88 +1,125 @@
-// Package tree holds decision trees and their ensembles.
+// Package tree holds decision trees and their ensembles: C4.5, the random forest and gradient boosting.
 package tree
 
 import (
 	"errors"
 	"math"
-	"math/rand/v2"
-	"runtime"
 	"sort"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/qoescope/qoescope/internal/learn"
 )
 
-// ForestConfig holds a forest's settings.
-type ForestConfig struct {
-	Trees int
-	Seed  uint64
+// Config holds an ensemble's settings.
+type Config struct {
+	Trees    int
+	Seed     uint64
+	Progress learn.Progress
 }
+
+const leaf = -1
 
 // A Tree is its nodes in depth-first order, so a split's left child follows it.
 type Tree struct {
 	// Features holds each split's feature, and -1 for a leaf.
 	Features []int32 `json:"features"`
-	// Thresholds holds the greatest value that goes left.
+	// Thresholds holds the greatest value that goes left, and a leaf's value in boosting.
 	Thresholds []float32 `json:"thresholds"`
-	// Targets holds a split's right child, and a leaf's class.
+	// Targets holds a split's right child, and a leaf's class, or in C4.5 its number.
 	Targets []int32 `json:"targets"`
 }
 
-// A Forest is Breiman's random forest: unpruned trees that vote.
-type Forest struct {
-	Trees []Tree `json:"trees"`
+// add appends a node and returns its index. A split's target is set once its left side is whole.
+func (t *Tree) add(feature int, threshold float32, target int) int {
+	t.Features, t.Thresholds, t.Targets = append(t.Features, int32(feature)), append(t.Thresholds, threshold), append(t.Targets, int32(target))
+	return len(t.Features) - 1
 }
 
-// TrainForest grows each tree on a bootstrap sample, drawn by the rows' weights, trying
-// the square root of the features at each split. data must have a row. The forest
-// depends on the seed, and not on the number of cores.
-func TrainForest(data *learn.Dataset, config ForestConfig) *Forest {
-	binned := bin(data)
-	cumulative := make([]float64, data.Rows())
-	total := 0.0
-	for i := range cumulative {
-		if data.Weights != nil {
-			total += data.Weights[i]
-		} else {
-			total++
-		}
-		cumulative[i] = total
+func (t *Tree) beginRight(split int) { t.Targets[split] = int32(len(t.Features)) }
+
+// child returns where a split sends a row.
+func (t *Tree) child(split int, row []float32) int {
+	if row[t.Features[split]] > t.Thresholds[split] {
+		return int(t.Targets[split])
 	}
-	forest := &Forest{Trees: make([]Tree, config.Trees)}
-	var workers errgroup.Group
-	workers.SetLimit(runtime.GOMAXPROCS(0))
-	for i := range forest.Trees {
-		workers.Go(func() error {
-			random := rand.New(rand.NewPCG(config.Seed, uint64(i)))
-			sample := make([]int32, data.Rows())
-			for j := range sample {
-				sample[j] = int32(sort.SearchFloat64s(cumulative, random.Float64()*total))
-			}
-			forest.Trees[i] = grow(binned, sample, int(math.Sqrt(float64(len(data.Features)))), random)
-			return nil
-		})
-	}
-	_ = workers.Wait() // growing can't fail
-	return forest
+	return split + 1
 }
 
-// Check reports whether a forest from a file can be run on rows with so many features and classes.
-func (f *Forest) Check(features, classes int) error {
-	if len(f.Trees) == 0 {
+func (t *Tree) leafOf(row []float32) (node int) {
+	for t.Features[node] != leaf {
+		node = t.child(node, row)
+	}
+	return node
+}
+
+func check(trees []Tree, features, targets int) error {
+	if len(trees) == 0 {
 		return errors.New("it has no tree")
 	}
-	for _, t := range f.Trees {
+	for _, t := range trees {
 		nodes := len(t.Features)
 		if nodes == 0 || len(t.Thresholds) != nodes || len(t.Targets) != nodes {
 			return errors.New("a tree's lists differ in length")
 		}
 		for node, feature := range t.Features {
 			target := int(t.Targets[node])
-			if feature < 0 && (target < 0 || target >= classes) || feature >= 0 && (int(feature) >= features || target <= node || target >= nodes) {
+			if feature == leaf && (target < 0 || target >= targets) || feature != leaf && (feature < 0 || int(feature) >= features || target <= node || target >= nodes) {
 				return errors.New("a node points outside its tree")
 			}
 		}
 	}
 	return nil
+}
+
+// partition puts the rows whose bin is at most last first, keeps both sides in order, and returns how many those are.
+func partition(rows, spare []int32, column []uint8, last uint8) (left int) {
+	right := 0
+	for _, row := range rows {
+		goesRight := int(uint32(last)-uint32(column[row])) >> 31 & 1 // not a branch, which would be mispredicted
+		rows[left], spare[right] = row, row
+		left, right = left+1-goesRight, right+goesRight
+	}
+	copy(rows[left:], spare[:right])
+	return left
+}
+
+// A Forest is Breiman's random forest: unpruned trees that vote.
+type Forest struct {
+	Classes int    `json:"classes"`
+	Trees   []Tree `json:"trees"`
+}
+
+// TrainForest grows each tree on a bootstrap sample, drawn by the rows' weights, trying the square root of the features at each split.
+func TrainForest(data *learn.Dataset, config Config) *Forest {
+	binned, cumulative, total := learn.Bin(data), make([]float64, len(data.Weights)), 0.0
+	for i, weight := range data.Weights {
+		total += weight
+		cumulative[i] = total
+	}
+	forest := &Forest{data.Classes, make([]Tree, config.Trees)}
+	learn.Parallel(config.Trees, func(i int) {
+		random, draws := learn.Random(config.Seed, i), make([]int32, data.Rows)
+		for range data.Rows {
+			if data.Weights == nil {
+				draws[random.IntN(data.Rows)]++
+			} else {
+				draws[sort.SearchFloat64s(cumulative, random.Float64()*total)]++
+			}
+		}
+		forest.Trees[i] = grow(binned, draws, int(math.Sqrt(float64(data.Columns))), random)
+		config.Progress.Add(1 / float64(config.Trees))
+	})
+	return forest
+}
+
+// Predict gives each class its share of the votes.
+func (f *Forest) Predict(rows learn.Matrix) learn.Matrix {
+	return learn.MapRows(rows, f.Classes, f.Voter().Probabilities)
+}
+
+// Check is that of a learn.Classifier.
+func (f *Forest) Check(features, classes int) error {
+	if f.Classes != classes {
+		return learn.ErrShape
+	}
+	return check(f.Trees, features, classes)
 }

@@ -1,0 +1,148 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/qoescope/qoescope/internal/learn"
+	"github.com/qoescope/qoescope/internal/learn/method"
+	"github.com/qoescope/qoescope/internal/learn/neighbors"
+	"github.com/qoescope/qoescope/internal/learn/neural"
+	"github.com/qoescope/qoescope/internal/learn/tabular"
+)
+
+const (
+	allMethods = "all"
+	mostTrials = 1000
+)
+
+// A setting is a flag that takes a list, of which evaluate tries every value.
+type setting struct {
+	name, usage string
+	set         func(s *method.Settings, value string) error
+	values      []string
+}
+
+func count(least, most int, field func(*method.Settings) *int) func(*method.Settings, string) error {
+	return func(s *method.Settings, value string) (err error) {
+		if *field(s), err = strconv.Atoi(value); err != nil || *field(s) < least || *field(s) > most {
+			return fmt.Errorf("give a whole number from %d to %d", least, most)
+		}
+		return nil
+	}
+}
+
+func word[T ~string](field func(*method.Settings) *T, choices ...T) func(*method.Settings, string) error {
+	return func(s *method.Settings, value string) error { return newChoice(field(s), choices).Set(value) }
+}
+
+func setHidden(s *method.Settings, value string) error {
+	s.Hidden = nil
+	for size := range strings.SplitSeq(value, ",") {
+		n, err := strconv.Atoi(strings.TrimSpace(size))
+		if s.Hidden = append(s.Hidden, n); err != nil || n < 1 || n > neural.MaxHidden || len(s.Hidden) > neural.MaxLayers {
+			return fmt.Errorf("give up to %d sizes from 1 to %d, as in 250,200", neural.MaxLayers, neural.MaxHidden)
+		}
+	}
+	return nil
+}
+
+func setCost(s *method.Settings, value string) (err error) {
+	if s.Cost, err = strconv.ParseFloat(value, 64); err != nil || !(s.Cost >= 1 && s.Cost <= 1e6) {
+		return errors.New("give a number from 1 to 1000000")
+	}
+	return nil
+}
+
+// learning holds the flags that choose and set learners.
+type learning struct {
+	settings []*setting
+	base     method.Settings
+	folds    int
+}
+
+func (l *learning) addFlags(cmd *cobra.Command, defaultMethod string) {
+	l.settings = []*setting{
+		{name: "method", usage: "the learner's `NAME`: " + strings.Join(newChoice(new(method.Name), method.All()).words, ", "), values: []string{defaultMethod},
+			set: word(func(s *method.Settings) *method.Name { return &s.Method }, append(method.All(), method.Baseline)...)},
+		{name: "k", usage: "knn's `N` neighbours (default 17)", set: count(1, 1000, func(s *method.Settings) *int { return &s.K })},
+		{name: "distance", usage: "knn's distance, by `NAME`: euclidean (default), manhattan", set: word(func(s *method.Settings) *neighbors.Distance { return &s.Distance }, neighbors.Euclidean, neighbors.Manhattan)},
+		{name: "trees", usage: "forest's `N` trees, or boost's rounds (default 100)", set: count(1, 10_000, func(s *method.Settings) *int { return &s.Trees })},
+		{name: "epochs", usage: "a network's `N` passes over the rows (default 100, fewer past 32,000 rows)", set: count(1, 100_000, func(s *method.Settings) *int { return &s.Epochs })},
+		{name: "hidden", usage: "a network's layers, as `SIZE,...` (default 100)", set: setHidden},
+		{name: "filter", usage: "the cascade's filter, by `NAME`: knn (default), tree", set: word(func(s *method.Settings) *method.Name { return &s.Filter }, method.KNN, method.Tree)},
+		{name: "cost", usage: "the cascade's `COST` of filtering a row wrongly (default 30)", set: setCost},
+		{name: "scaling", usage: "the curve before standardising, by `NAME`: auto (default), linear, root, log", set: word(func(s *method.Settings) *learn.Curve { return &s.Scaling }, method.Auto, learn.Linear, learn.Root, learn.Log)},
+	}
+	for _, s := range l.settings {
+		if s.name == "hidden" {
+			cmd.Flags().StringArrayVar(&s.values, s.name, nil, s.usage)
+		} else {
+			cmd.Flags().StringSliceVar(&s.values, s.name, s.values, s.usage)
+		}
+	}
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("method", cobra.FixedCompletions(newChoice(new(method.Name), method.All()).words, cobra.ShellCompDirectiveNoFileComp)))
+	cmd.Flags().BoolVar(&l.base.Balance, "balance", false, "oversample the training rows by SMOTE until the classes are equal")
+	cmd.Flags().IntVar(&l.folds, "folds", 10, "score by `N` folds")
+	addSeedFlag(cmd, &l.base.Seed)
+}
+
+func addSeedFlag(cmd *cobra.Command, seed *uint64) {
+	cmd.Flags().Uint64Var(seed, "seed", 1, "fix chance with `N`")
+}
+
+func (l *learning) wantsAll() bool {
+	return slices.ContainsFunc(l.settings[0].values, func(name string) bool { return strings.EqualFold(name, allMethods) })
+}
+
+// combinations returns the settings for every choice of the lists' values.
+func (l *learning) combinations() ([]method.Settings, error) {
+	all := []method.Settings{l.base}
+	for _, flag := range l.settings {
+		values := flag.values
+		if flag.name == "method" && (l.wantsAll() || len(values) == 0) {
+			values = newChoice(new(method.Name), method.All()).words
+		} else if len(values) == 0 {
+			continue
+		}
+		if len(all)*len(values) > mostTrials {
+			return nil, fmt.Errorf("--%s: the lists make over %d combinations; shorten them", flag.name, mostTrials)
+		}
+		var longer []method.Settings
+		for _, s := range all {
+			for _, value := range values {
+				if err := flag.set(&s, strings.TrimSpace(value)); err != nil {
+					return nil, fmt.Errorf("--%s %q: %w", flag.name, value, err)
+				}
+				longer = append(longer, s)
+			}
+		}
+		all = longer
+	}
+	return all, nil
+}
+
+// completed leaves out the settings that are the same for their method, and refuses a flag that no method uses.
+func (l *learning) completed(combinations []method.Settings, task *tabular.Task) (distinct []method.Settings, err error) {
+	used := map[string]bool{"method": true}
+	for _, s := range combinations {
+		s = s.Completed(len(task.Rows))
+		if !slices.ContainsFunc(distinct, func(other method.Settings) bool { return other.Method == s.Method && other.String() == s.String() }) {
+			distinct = append(distinct, s)
+		}
+		for _, setting := range s.List() {
+			used[setting.Name] = used[setting.Name] || setting.Value != ""
+		}
+	}
+	for _, flag := range l.settings {
+		if len(flag.values) > 0 && !used[flag.name] {
+			return nil, fmt.Errorf("--%s: %s has no such setting; leave it out, or choose another --method", flag.name, distinct[len(distinct)-1].Method)
+		}
+	}
+	return distinct, nil
+}

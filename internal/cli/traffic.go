@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/qoescope/qoescope/internal/mos"
+	"github.com/qoescope/qoescope/internal/packet"
+	"github.com/qoescope/qoescope/internal/pipeline"
+	"github.com/qoescope/qoescope/internal/service"
+	"github.com/qoescope/qoescope/internal/subscriber"
+)
+
+// traffic holds the flags that every command which reads captures shares.
+type traffic struct {
+	tables
+	local       []string
+	subscribers string
+	catalogues  []string
+	maxFlows    int
+}
+
+func (t *traffic) addFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringSliceVar(&t.local, "local", nil, "the subscribers' networks, as `CIDR,...` (default: private, CGNAT and ULA)")
+	flags.StringVar(&t.subscribers, "subscribers", "", "a table `FILE` of address,name,group and optionally down_kbps,up_kbps")
+	flags.StringArrayVar(&t.catalogues, "catalogue", nil, "a table `FILE` of app,services,match that extends the known applications")
+	flags.IntVar(&t.maxFlows, "max-flows", pipeline.DefaultMaxFlows, "keep about `N` flows open at most")
+	t.tables.addFlags(cmd)
+}
+
+// files returns every file that a run on some paths reads.
+func (t *traffic) files(paths []string) []string {
+	return slices.Concat(paths, t.catalogues, []string{t.subscribers})
+}
+
+func (t *traffic) config() (config pipeline.Config, err error) {
+	if t.maxFlows < 1 {
+		return config, fmt.Errorf("--max-flows %d: give 1 or more", t.maxFlows)
+	}
+	var local []netip.Prefix
+	for _, text := range t.local {
+		network, err := subscriber.ParseNetwork(strings.TrimSpace(text))
+		if err != nil {
+			return config, fmt.Errorf("--local %q: %w", text, err)
+		}
+		local = append(local, network)
+	}
+	classifier := &service.Classifier{Model: service.DefaultModel}
+	config = pipeline.Config{Directory: subscriber.NewDirectory(local), Classifier: classifier, MaxFlows: t.maxFlows, OpenFlows: newPacer().follow}
+	if t.subscribers != "" {
+		if err := t.read(t.subscribers, config.Directory.ReadAccounts); err != nil {
+			return config, err
+		}
+	}
+	if classifier.Catalogue, err = service.NewCatalogue(); err != nil {
+		return config, err
+	}
+	for _, path := range t.catalogues {
+		if err := t.read(path, classifier.Catalogue.Extend); err != nil {
+			return config, err
+		}
+	}
+	config.Curves, err = mos.DefaultModel()
+	return config, err
+}
+
+// run plays captures into a sink, and returns what to warn of.
+func (c *captures) run(cmd *cobra.Command, config pipeline.Config, sink pipeline.Sink) (stats pipeline.Stats, warnings []string, err error) {
+	defer c.bar.clear()
+	stream, err := packet.OpenStream(c.inputs)
+	if err != nil {
+		return stats, nil, err
+	}
+	defer stream.Close()
+	if stats, err = pipeline.Run(cmd.Context(), config, stream, sink); stats.Evicted > 0 {
+		warnings = append(warnings, fmt.Sprintf("the table was full, so %d flows were ended early and may count twice; raise --max-flows to keep them whole", stats.Evicted))
+	}
+	return stats, append(warnings, stream.Warnings...), err
+}
+
+func warnUndecodable(cmd *cobra.Command, stats pipeline.Stats) {
+	if stats.Undecodable > 0 {
+		warn(cmd, "%d of %d packets could not be decoded, and were skipped", stats.Undecodable, stats.Frames)
+	}
+}

@@ -1,0 +1,127 @@
+package table
+
+import (
+	"cmp"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+const (
+	maxTitleLines = 100
+	maxColumns    = 20_000
+	// Of those that fit equally, the first is least likely to be part of a cell.
+	separators = "\t;|,"
+)
+
+var errTooWide = fmt.Errorf("it has over %d columns; a row should be one case and a column one feature", maxColumns)
+
+func newCSV(in io.Reader, separator rune) *csv.Reader {
+	reader := csv.NewReader(in)
+	reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord = separator, -1, true
+	reader.TrimLeadingSpace = separator != '\t'
+	return reader
+}
+
+// A candidate is a line that may be the header.
+type candidate struct {
+	separator    rune
+	offset, line int
+	cells        []string
+}
+
+func candidates(sample string, separator rune) (all []candidate) {
+	offset := 0
+	for line := range strings.Lines(sample) {
+		cells, _ := newCSV(strings.NewReader(sample[offset:]), separator).Read() // a title need not be CSV
+		if strings.TrimSpace(line) == "" {
+			cells = nil
+		}
+		if all, offset = append(all, candidate{separator, offset, len(all), cells}), offset+len(line); len(all) == maxTitleLines {
+			break
+		}
+	}
+	return all
+}
+
+// headerWith finds the first line with all the required columns.
+func headerWith(sample, separators string, required []string) (candidate, error) {
+	missing := required
+	for _, separator := range separators {
+		for _, c := range candidates(sample, separator) {
+			absent := slices.DeleteFunc(slices.Clone(required), func(column string) bool { return slices.ContainsFunc(c.cells, matcher(column)) })
+			if len(absent) == 0 {
+				return c, nil
+			}
+			if len(absent) < len(missing) {
+				missing = absent
+			}
+		}
+	}
+	return candidate{}, fmt.Errorf("no column %s; the table needs a header line with %s", strings.Join(missing, " or "), strings.Join(required, ","))
+}
+
+// headerByShape takes the separator that gives most lines one width, and the first line that mostly fills that width.
+func headerByShape(sample, separators string) (header candidate, err error) {
+	var best [2]int // how many lines have a width, and the width
+	for _, separator := range separators {
+		lines, widths := candidates(sample, separator), map[int]int{}
+		for _, c := range lines {
+			if !isBlank(c.cells) {
+				widths[len(c.cells)]++
+			}
+		}
+		var usual [2]int
+		for width, n := range widths {
+			if usual[1] <= 1 && width > usual[1] || width > 1 && cmp.Or(n-usual[0], width-usual[1]) > 0 {
+				usual = [2]int{n, width}
+			}
+		}
+		i := slices.IndexFunc(lines, func(c candidate) bool { return len(c.cells) >= usual[1] && 2*filled(c.cells) > usual[1] })
+		if i >= 0 && (best[1] <= 1 && usual[1] > best[1] || usual[1] > 1 && usual[0] > best[0]) {
+			header, best = lines[i], usual
+		}
+	}
+	if header.cells == nil {
+		return header, errors.New("it holds no table; give a header line and then a row for each case")
+	}
+	if !slices.ContainsFunc(header.cells, func(cell string) bool { _, err := strconv.ParseFloat(cell, 64); return err != nil && cell != "" }) {
+		return header, fmt.Errorf("line %d: it has numbers where the columns' names should be; add a header line", header.line+1)
+	}
+	return header, nil
+}
+
+func filled(cells []string) (n int) {
+	for _, cell := range cells {
+		if strings.TrimSpace(cell) != "" {
+			n++
+		}
+	}
+	return n
+}
+
+func isBlank(cells []string) bool {
+	return !slices.ContainsFunc(cells, func(cell string) bool { return strings.TrimSpace(cell) != "" })
+}
+
+// Fold reduces a name to its letters and digits in lower case, so that "RTT (ms)" equals "rtt_ms".
+func Fold(name string) string {
+	return strings.Map(func(c rune) rune {
+		if unicode.IsLetter(c) || unicode.IsDigit(c) {
+			return unicode.ToLower(c)
+		}
+		return -1
+	}, norm.NFKC.String(name))
+}
+
+func matcher(column string) func(string) bool {
+	column = Fold(column)
+	return func(cell string) bool { return Fold(cell) == column }
+}

@@ -1,0 +1,73 @@
+package table
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+var (
+	plainDates      = []string{"2006-1-2", "2006/1/2", "2006.1.2", "2.1.2006", "2 Jan 2006", "2 January 2006", "2-Jan-2006", "2-Jan-06", "Jan 2, 2006", "January 2, 2006", "2006年1月2日"}
+	dayFirstDates   = []string{"2/1/2006", "2-1-2006", "2/1/06"}
+	monthFirstDates = []string{"1/2/2006", "1-2-2006", "1/2/06"}
+	clocks          = []string{"T15:04:05Z07:00", " 15:04:05", "", "T15:04:05", " 15:04:05Z07:00", " 15:04:05Z07", " 15:04:05Z0700", " 15:04:05 -0700", " 15:04:05 UTC", " 15:04", "T15:04", " 3:04:05 PM", " 3:04 PM"}
+)
+
+// A timeReader tries the last layout that fitted first.
+type timeReader struct {
+	dates []string
+	last  string
+}
+
+func (r *timeReader) read(cell string) (time.Time, bool) {
+	if at, err := time.Parse(r.last, cell); err == nil && r.last != "" {
+		return at, true
+	}
+	for _, date := range r.dates {
+		for _, clock := range clocks {
+			if at, err := time.Parse(date+clock, cell); err == nil {
+				r.last = date + clock
+				return at, true
+			}
+		}
+	}
+	return time.Time{}, false
+}
+
+func isTime(cell string) bool {
+	if len(cell) < len("1/2/06") || !strings.ContainsAny(cell[len(cell)-4:], "0123456789MCZ") || isAddress(cell) {
+		return false
+	}
+	_, ok := (&timeReader{dates: slices.Concat(plainDates, dayFirstDates, monthFirstDates)}).read(cell)
+	return ok
+}
+
+// Times reads a column, as UTC where it names no zone. A missing time is the zero one. Whether 1/2 has the day first must show in some row.
+func (t *Table) Times(column int) ([]time.Time, error) {
+	var readings [2][]time.Time
+	for order, dates := range [][]string{dayFirstDates, monthFirstDates} {
+		reader := timeReader{dates: slices.Concat(plainDates, dates)}
+		for row := range t.rows {
+			at, ok := reader.read(t.Text(row, column))
+			if !ok && !isMissingNumber(t.Text(row, column)) {
+				break
+			}
+			readings[order] = append(readings[order], at)
+		}
+		if order == 0 && len(readings[0]) == t.Rows() && !slices.ContainsFunc(dates, func(date string) bool { return strings.HasPrefix(reader.last, date) }) {
+			return readings[0], nil
+		}
+	}
+	longer := slices.MaxFunc(readings[:], func(a, b []time.Time) int { return len(a) - len(b) })
+	if row := len(longer); row < t.Rows() {
+		return nil, t.Errorf(row, column, "%q is not a time; write it like 2026-03-01 12:00:00", t.Text(row, column))
+	}
+	if len(readings[0]) == len(readings[1]) {
+		for row := range longer {
+			if !readings[0][row].Equal(readings[1][row]) {
+				return nil, t.Errorf(row, column, "%q may have the day or the month first; write dates like 2026-03-01", t.Text(row, column))
+			}
+		}
+	}
+	return longer, nil
+}

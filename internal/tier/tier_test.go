@@ -1,0 +1,50 @@
+package tier
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/qoescope/qoescope/internal/learn/tabular"
+	"github.com/qoescope/qoescope/internal/service"
+	"github.com/qoescope/qoescope/internal/table"
+)
+
+func TestFourFeatures(t *testing.T) {
+	u := NewUsage()
+	for _, f := range []Flow{
+		{"ann", "Prime Video", service.OnDemandVideo, 10 * time.Second, 10, 9000},
+		{"ann", "prime video", service.OnDemandVideo, 30 * time.Second, 30, 31000},
+		{"ann", "DNS", service.Control, time.Second, 2, 200},
+		{"bob", "", service.FileSharing, 0, 1, 60},
+		{"", "Scanner", service.Unknown, 0, 1, 60},
+	} {
+		u.Add(f)
+	}
+	got := u.Table("t")
+	AddUnusedApps(got, []string{"prime_video_flows", "zoom_flows"})
+	if rows, want := fmt.Sprint(got.Numbers(0)[1:], got.Numbers(1)[1:]), "[40000 2 20 1000 1000 0 0 0 0 0 0 0 0] [60 0 0 0 0 1 0 60 60 0 0 0 0]"; rows != want ||
+		got.Rows() != 2 || got.Column("prime_video_duration_s") != 3 || got.Column("file_sharing_flows") != 6 || got.Column("zoom_bytes_per_s") != 13 {
+		t.Errorf("%v\n%s, want\n%s", got.Columns, rows, want)
+	}
+}
+
+func TestLabelsFollowConsumption(t *testing.T) {
+	for name, text := range map[string]string{
+		"our total":           "subscriber,total_bytes,zoom_flows\na,9e9,0\nb,1e6,900\nc,1e9,0\nd,0,0\ne,8e9,1\nf,,\n",
+		"the paper's columns": "A.Flows,A.Flow.Duration.Mean,A.AVG.Packet.Size,A.Flow.Bytes.Per.Sec\n9,100,60,1000\n1,1,1500,100\n100,1,60,1000\n0,0,0,0\n1,800,60,1000\n,,,n/a\n",
+		"any columns":         "user,tv_hours,web_hours,tv_gb,web_gb\na,90,0,900,0\nb,0,0.1,0,0\nc,5,5,50,50\nd,0,0,0,0\ne,0,80,0,800\nf,,,,\n",
+	} {
+		var roles tabular.Roles
+		users, err := table.Load(table.Source{In: strings.NewReader(text)}, roles.IsText)
+		if err != nil {
+			t.Fatal(err)
+		}
+		columns, _ := roles.Sort(users)
+		if got, err := Label(users, columns, 1); err != nil || !slices.Equal(got.Tiers, []int{2, 0, 1, 0, 2, -1}) {
+			t.Errorf("%s: %+v, error %v", name, got, err)
+		}
+	}
+}
