@@ -143,7 +143,8 @@ func dot(a, b []float32) float32 {
 func bisect(points learn.Matrix, rows []int32) (near, far []int32) {
 	const sampled, rounds = 48, 4
 	axis, point := make([]float32, points.Columns), func(i int) []float32 { return points.Row(int(rows[i*len(rows)/sampled])) }
-	means, cut := [2][]float32{slices.Clone(point(0)), slices.Clone(point(sampled / 2))}, float32(0)
+	means := [2][]float32{slices.Clone(point(0)), slices.Clone(point(sampled / 2))}
+	var cut float32
 	for round := 0; ; round++ {
 		for j := range axis {
 			axis[j] = means[1][j] - means[0][j]

@@ -159,8 +159,11 @@ func (n *Network) Predict(rows learn.Matrix) learn.Matrix {
 	return shares
 }
 
-// MaxHidden bounds a layer's size, and MaxLayers their number.
-const MaxHidden, MaxLayers = 4096, 16
+// Limits on a hidden layer's size, and on their number.
+const (
+MaxHidden = 4096
+MaxLayers = 16
+)
 
 // Check is that of a learn.Classifier.
 func (n *Network) Check(features, classes int) error {

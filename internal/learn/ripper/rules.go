@@ -15,7 +15,7 @@ type Rule struct {
 	Counts learn.Counts `json:"counts"`
 }
 
-// A Model's last rule has no test.
+// A Model is rules in order. The last has no test.
 type Model struct {
 	Rules []Rule `json:"rules"`
 }

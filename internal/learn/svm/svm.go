@@ -35,16 +35,33 @@ func Train(data *learn.Dataset, cost float64, seed uint64, progress learn.Progre
 	pairs, byClass := pairsOf(data.Classes), data.RowsByClass()
 	m := &Model{data.Classes, learn.NewMatrix(len(pairs), data.Columns+1)}
 	learn.Parallel(len(pairs), func(i int) {
-		var terms []term
-		for side, sign := range []float32{1, -1} {
-			for _, row := range byClass[pairs[i][side]] {
-				terms = append(terms, term{point: data.Row(row), sign: sign, length: dot(data.Row(row), data.Row(row)) + biasWeight(data.Columns)})
-			}
-		}
-		descend(m.Planes.Row(i), terms, float32(cost), learn.Random(seed, i))
+		separate(m.Planes.Row(i), data.Matrix, byClass[pairs[i][0]], byClass[pairs[i][1]], float32(cost), learn.Random(seed, i))
 		progress.Add(1 / float64(len(pairs)))
 	})
 	return m
+}
+
+// separate moves the origin midway between the classes. The solver penalises the bias, which the true problem doesn't, and there it is small.
+func separate(plane []float32, all learn.Matrix, first, second []int, cost float32, random *rand.Rand) {
+	points, middle := all.Take(slices.Concat(first, second)), make([]float32, all.Columns)
+	terms := make([]term, points.Rows)
+	for i := range terms {
+		size := len(first)
+		if terms[i] = (term{point: points.Row(i), sign: 1}); i >= len(first) {
+			terms[i].sign, size = -1, len(second)
+		}
+		addScaled(middle, 0.5/float32(size), points.Row(i))
+	}
+	for i := range terms {
+		addScaled(points.Row(i), -1, middle)
+		terms[i].length = dot(points.Row(i), points.Row(i)) + biasWeight(all.Columns)
+	}
+	descend(plane, terms, cost, random)
+	plane[all.Columns] -= dot(middle, plane)
+}
+
+func addScaled(to []float32, factor float32, values []float32) {
+	blas32.Implementation().Saxpy(len(values), factor, values, 1, to, 1)
 }
 
 // biasWeight is the square of the constant feature that gives the bias. It is as large as
@@ -63,7 +80,7 @@ func margin(plane, point []float32) float32 { return dot(point, plane) + plane[l
 
 // descend is dual coordinate descent with shrinking (Hsieh and others, 2008, algorithm 3).
 func descend(plane []float32, terms []term, cost float32, random *rand.Rand) {
-	const tolerance, mostRounds, unbounded = 0.1, 1000, math.MaxFloat32
+	const tolerance, mostRounds, unbounded = 0.01, 2000, math.MaxFloat32
 	active, lastHigh, lastLow := len(terms), float32(unbounded), float32(-unbounded)
 	for range mostRounds {
 		random.Shuffle(active, func(i, j int) { terms[i], terms[j] = terms[j], terms[i] })
@@ -77,7 +94,7 @@ func descend(plane []float32, terms []term, cost float32, random *rand.Rand) {
 				i--
 			} else if alpha := min(max(t.alpha-slope/t.length, 0), cost); alpha != t.alpha {
 				change := (alpha - t.alpha) * t.sign
-				blas32.Implementation().Saxpy(len(t.point), change, t.point, 1, plane, 1)
+				addScaled(plane, change, t.point)
 				plane[len(t.point)] += change * biasWeight(len(t.point))
 				t.alpha, high, low = alpha, max(high, slope), min(low, slope)
 			}

@@ -38,6 +38,9 @@ func (r *Roles) namesIdentifier(column string) bool {
 	return identifier.MatchString(strings.Join(Words(column), " ")) && !named(r.Nominal, column) && !named(r.Numeric, column)
 }
 
+// timeNames mark times that are written as numbers.
+var timeNames = []string{"date", "day", "week", "month", "year", "period", "timestamp"}
+
 // Results are the columns that predictions add. They are never learnt from.
 var Results = []string{"prediction", "confidence", "why"}
 
@@ -63,7 +66,7 @@ func (r *Roles) Sort(t *table.Table) (c Columns, err error) {
 			return c, fmt.Errorf("%s: column %s: most of its cells are not numbers; take it out of --numeric", t.Name, column.Name)
 		case named(r.Nominal, column.Name) || named(r.Numeric, column.Name):
 			c.Features = append(c.Features, i)
-		case column.Kind == table.TimeKind:
+		case column.Kind == table.TimeKind || named(timeNames, column.Name):
 			c.Times = append(c.Times, i)
 		case r.namesIdentifier(column.Name) || t.HoldsAddresses(i) || tellsRowsApart(t, i):
 			c.Identifiers = append(c.Identifiers, i)
@@ -74,6 +77,11 @@ func (r *Roles) Sort(t *table.Table) (c Columns, err error) {
 	if len(c.Features) == 0 {
 		return c, fmt.Errorf("%s: no column is left to learn from; give a table with some measures, or name one in --numeric or --nominal", t.Name)
 	}
+	folded := make([]string, len(t.Columns))
+	for i, column := range t.Columns {
+		folded[i] = table.Fold(column.Name)
+	}
+	slices.SortStableFunc(c.Features, func(a, b int) int { return strings.Compare(folded[a], folded[b]) }) // so that no result depends on the columns' order
 	return c, nil
 }
 
@@ -94,7 +102,7 @@ func tellsRowsApart(t *table.Table, column int) bool {
 // Describe says how a table's columns were read.
 func (c Columns) Describe(t *table.Table) string {
 	nominal := slices.DeleteFunc(slices.Clone(c.Features), func(i int) bool { return t.Columns[i].Kind == table.NumberKind })
-	text := fmt.Sprintf("%s: %d rows, %d numeric features", t.Name, t.Rows(), len(c.Features)-len(nominal))
+	parts := []string{fmt.Sprintf("%s: %d rows, %d numeric features", t.Name, t.Rows(), len(c.Features)-len(nominal))}
 	for _, part := range []struct {
 		what    string
 		columns []int
@@ -104,10 +112,10 @@ func (c Columns) Describe(t *table.Table) string {
 			names = append(names, column.Name)
 		}
 		if names != nil {
-			text += "; " + part.what + ": " + Few(names)
+			parts = append(parts, part.what+": "+Few(names))
 		}
 	}
-	return text
+	return strings.Join(parts, "; ")
 }
 
 // Few lists the first names, and counts the rest.

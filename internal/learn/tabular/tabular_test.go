@@ -42,7 +42,7 @@ func TestIdentifiersAreNeverFeatures(t *testing.T) {
 	task := newTask(t, lines(",n,Customer ID,src_ip_numeric,host,token,month,gb,plan,cell,ip_bytes,tier,prediction", 40, func(i int) string {
 		return fmt.Sprintf("%d,%d,00%d,%d,10.0.0.%d,x%d,2026-03-01,%d,p%d,%d,%d,%d,1", i, i+1, i, 7*i, i%2, i, i*i, i%2, i%3, i%5, i%2)
 	}), Roles{Nominal: []string{"cell"}})
-	const want = "t.csv: 40 rows, 2 numeric features; nominal: plan, cell; not learnt from: unnamed_1, n, Customer ID, src_ip_numeric, host and 2 more"
+	const want = "t.csv: 40 rows, 2 numeric features; nominal: cell, plan; not learnt from: unnamed_1, n, Customer ID, src_ip_numeric, host and 2 more"
 	if got := task.Describe(task.Table); got != want {
 		t.Errorf("%s\nwant\n%s", got, want)
 	}
