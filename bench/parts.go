@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -30,7 +31,7 @@ func (b *bench) createMix(plan mix) (megabytes float64, err error) {
 }
 
 func (b *bench) ours(name, args string) command {
-	return command{name, append([]string{b.binary}, strings.Fields(args)...), strings.HasPrefix(args, "tier")}
+	return command{cmp.Or(name, strings.Split(args, " --label")[0]), append([]string{b.binary}, strings.Fields(args)...), strings.HasPrefix(args, "tier")}
 }
 
 func (b *bench) peers() error {
@@ -107,12 +108,17 @@ func (b *bench) interfaces() error {
 		"", " --by subscriber", " --by app", " --by service --interval 10s", " --by flow",
 		" --by flow --format csv", " --by flow --format jsonl", " --by flow --format parquet", "ng", ".zst", ".gz",
 	} {
-		commands = append(commands, b.ours("analyze "+input+args, "analyze "+input+args))
+		commands = append(commands, b.ours("", "analyze "+input+args))
 	}
 	commands = append(commands, command{name: "cat input.pcap \\| analyze -", args: []string{"sh", "-c", `cat $1 | "$0" analyze -`, b.binary, input}})
-	for _, args := range []string{"mos predict million-rows.csv --format csv", "--version"} {
-		commands = append(commands, b.ours(args, args))
+	for _, args := range []string{"tier label input.pcap -o out/tiers.csv", "mos predict million-rows.csv --format csv", "--version"} {
+		commands = append(commands, b.ours("", args))
 	}
+	return b.list(commands...)
+}
+
+// list times commands that have no peer.
+func (b *bench) list(commands ...command) error {
 	costs, err := b.measure(commands...)
 	fmt.Print("\n| Command | Seconds | Peak MB |\n|---|--:|--:|\n")
 	for i, c := range costs {

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -27,6 +30,9 @@ func (o *output) addFlags(cmd *cobra.Command) {
 func (o *output) write(inputs []string, produce func(table.Target) error) error {
 	target := table.Target{Format: o.format}
 	if target.Format == "" {
+		if extension := strings.ToLower(filepath.Ext(o.path)); slices.Contains([]string{".xlsx", ".xls", ".tsv", ".arff", ".gz"}, extension) {
+			return fmt.Errorf("%s: results can't be written as %s; name it .csv, .json, .jsonl or .parquet, or give --format", o.path, extension)
+		}
 		target.Format = table.FormatOf(o.path)
 	}
 	if o.path == "" || o.path == standardStream {

@@ -67,7 +67,7 @@ func newTierLabel() *cobra.Command {
 			return out.write(in.files(paths), func(target table.Target) error {
 				t, err := in.load(cmd, paths, in.roles.IsText)
 				if err == nil {
-					err = in.label(cmd, t, seed)
+					err = in.label(cmd, t, seed, !in.wasTraffic)
 				}
 				if err != nil {
 					return err
@@ -85,7 +85,7 @@ func newTierLabel() *cobra.Command {
 func newTierTrain() *cobra.Command {
 	var in users
 	var learner learning
-	var out output
+	out := output{format: table.Aligned} // so that the file may have any extension
 	cmd := &cobra.Command{
 		Use:   "train INPUT... -o MODEL",
 		Short: "Learn tiers from labelled subscribers, and write a model",
@@ -157,6 +157,9 @@ func newTierPredict() *cobra.Command {
 				predictions, err := model.PredictTable(t)
 				if err != nil {
 					return err
+				}
+				if predictions.Strange != nil {
+					warn(cmd, "%s: the model has seen none of the values in column %s; spell them as in training", t.Name, tabular.Few(predictions.Strange))
 				}
 				return view.Classes(target, t, predictions)
 			})

@@ -99,7 +99,7 @@ func (u *users) load(cmd *cobra.Command, paths []string, isText func(string) boo
 }
 
 // label adds a column of tiers.
-func (u *users) label(cmd *cobra.Command, t *table.Table, seed uint64) error {
+func (u *users) label(cmd *cobra.Command, t *table.Table, seed uint64, sayHowRead bool) error {
 	columns, err := u.roles.Sort(t)
 	if err != nil {
 		return err
@@ -107,6 +107,9 @@ func (u *users) label(cmd *cobra.Command, t *table.Table, seed uint64) error {
 	labelling, err := tier.Label(t, columns, seed)
 	if err != nil {
 		return err
+	}
+	if sayHowRead {
+		note(cmd, "%s", columns.Describe(t))
 	}
 	for _, line := range labelling.Notes {
 		note(cmd, "%s", line)
@@ -119,7 +122,7 @@ func (u *users) label(cmd *cobra.Command, t *table.Table, seed uint64) error {
 func (u *users) task(cmd *cobra.Command, paths []string, seed uint64) (*tabular.Task, error) {
 	t, err := u.load(cmd, paths, u.roles.IsText)
 	if err == nil && u.wasTraffic {
-		err = u.label(cmd, t, seed)
+		err = u.label(cmd, t, seed, false)
 	}
 	if err != nil {
 		return nil, err

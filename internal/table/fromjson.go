@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -42,6 +44,9 @@ func jsonRows(whole []byte) (nextRow, error) {
 	}
 	if err != nil {
 		return nil, fmt.Errorf("row %d: %w; each row must be a whole JSON object", len(rows)-1, err)
+	}
+	if len(rows) == 2 && !slices.ContainsFunc(rows[1], func(cell string) bool { return !strings.HasPrefix(cell, "{") && !strings.HasPrefix(cell, "[") }) {
+		return nil, errors.New(`it has an object for each column, and not for each row; in pandas, write it with orient="records"`)
 	}
 	return func() (row []string, err error) {
 		if len(rows) == 0 {

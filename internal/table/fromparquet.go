@@ -2,10 +2,12 @@ package table
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"math/big"
 	"strconv"
 	"time"
@@ -71,13 +73,34 @@ func parquetFormat(logical *format.LogicalType) func(parquet.Value) string {
 	case *format.DateType:
 		return func(v parquet.Value) string { return time.Unix(int64(v.Int32())*86400, 0).UTC().Format(time.DateOnly) }
 	case *format.DecimalType:
-		return func(v parquet.Value) string { return unscaled(v).String() + "e" + strconv.Itoa(-int(kind.Scale)) }
+		const mostDecimals = 100
+		scale := min(max(int64(kind.Scale), 0), mostDecimals)
+		unit := new(big.Int).Exp(big.NewInt(10), big.NewInt(scale), nil)
+		return func(v parquet.Value) string { return new(big.Rat).SetFrac(unscaled(v), unit).FloatString(int(scale)) }
+	case *format.Float16Type:
+		return func(v parquet.Value) string {
+			return strconv.FormatFloat(half(binary.LittleEndian.Uint16(v.ByteArray())), 'f', -1, 32)
+		}
 	case *format.IntType:
 		if !kind.IsSigned {
 			return func(v parquet.Value) string { return strconv.FormatUint(v.Uint64()&(1<<kind.BitWidth-1), 10) }
 		}
 	}
 	return plainValue
+}
+
+// half reads IEEE 754's 16-bit format.
+func half(bits uint16) float64 {
+	sign, exponent, fraction := 1-2*float64(bits>>15), int(bits>>10&31), float64(bits&1023)
+	switch {
+	case exponent == 31 && fraction == 0:
+		return math.Inf(int(sign))
+	case exponent == 31:
+		return missing
+	case exponent == 0:
+		return sign * math.Ldexp(fraction, -24)
+	}
+	return sign * math.Ldexp(1024+fraction, exponent-25)
 }
 
 func unscaled(v parquet.Value) *big.Int {

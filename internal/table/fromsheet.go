@@ -8,6 +8,7 @@ import (
 	"io"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/xuri/excelize/v2"
@@ -22,9 +23,9 @@ func sheetRows(whole []byte) (nextRow, error) {
 	properties, _ := book.GetWorkbookProps() // without them, dates count from 1900
 	for _, sheet := range book.GetSheetList() {
 		visible, _ := book.GetSheetVisible(sheet)
-		dates, used := dateColumns(book, sheet)
+		samples := shownCells(book, sheet)
 		rows, err := book.Rows(sheet)
-		if !visible || !used || err != nil {
+		if !visible || len(samples) == 0 || err != nil {
 			continue
 		}
 		return func() ([]string, error) {
@@ -33,8 +34,15 @@ func sheetRows(whole []byte) (nextRow, error) {
 			}
 			row, err := rows.Columns(excelize.Options{RawCellValue: true})
 			for i, cell := range row {
-				if days, err := strconv.ParseFloat(cell, 64); err == nil && dates[i] {
-					at, _ := excelize.ExcelDateToTime(max(days, 0), properties.Date1904 != nil && *properties.Date1904)
+				number, err := strconv.ParseFloat(cell, 64)
+				switch shown := samples[i]; {
+				case err != nil:
+				case shown == "TRUE" || shown == "FALSE":
+					row[i] = strconv.FormatBool(number != 0)
+				case strings.HasSuffix(shown, "%"): // so that a percent sign in the header doesn't divide it again
+					row[i] = strconv.FormatFloat(100*number, 'g', 15, 64) + "%"
+				case shownAsDate.MatchString(shown):
+					at, _ := excelize.ExcelDateToTime(max(number, 0), properties.Date1904 != nil && *properties.Date1904)
 					row[i] = at.Format(time.RFC3339)
 				}
 			}
@@ -44,20 +52,24 @@ func sheetRows(whole []byte) (nextRow, error) {
 	return nil, errors.New("no visible sheet has any cells; put the table on the first")
 }
 
-var shownAsDate = regexp.MustCompile(`\d[-/.]\d+[-/.]\d|\d:\d\d|\d[- ]\pL{3,}[- ]\d|^\pL{3}-\d\d$|\pL{3,} \d+, \d`)
+var shownAsDate = regexp.MustCompile(`\d[-/.]\d+[-/.]\d|\d[- ]\pL{3,}[- ]\d|^\pL{3}-\d\d$|\pL{3,} \d+, \d`)
 
-// dateColumns finds the columns whose first numbers are shown as dates.
-func dateColumns(book *excelize.File, sheet string) (dates map[int]bool, used bool) {
-	rows, err := book.Rows(sheet)
-	dates = map[int]bool{}
-	for n := 0; err == nil && n < maxTitleLines && rows.Next(); n++ {
-		var shown []string
-		shown, err = rows.Columns()
-		for i, cell := range shown {
-			if cell != "" { // the last decides, since the first is the header
-				dates[i], used = shownAsDate.MatchString(cell), true
+// shownCells returns how each column shows a number, since only that tells a date or a truth from a count. It has "" for other columns in use.
+func shownCells(book *excelize.File, sheet string) map[int]string {
+	samples := map[int]string{}
+	formatted, err := book.Rows(sheet)
+	stored, storedErr := book.Rows(sheet)
+	for n := 0; err == nil && storedErr == nil && n < maxTitleLines && formatted.Next() && stored.Next(); n++ {
+		var shown, raw []string
+		shown, err = formatted.Columns()
+		raw, storedErr = stored.Columns(excelize.Options{RawCellValue: true})
+		for i, cell := range raw[:min(len(raw), len(shown))] {
+			if _, err := strconv.ParseFloat(cell, 64); err == nil {
+				samples[i] = shown[i]
+			} else if _, used := samples[i]; cell != "" && !used {
+				samples[i] = ""
 			}
 		}
 	}
-	return dates, used
+	return samples
 }

@@ -68,7 +68,7 @@ func headerWith(sample, separators string, required []string) (candidate, error)
 	return candidate{}, fmt.Errorf("no column %s; the table needs a header line with %s", strings.Join(missing, " or "), strings.Join(required, ","))
 }
 
-// headerByShape takes the separator that gives most lines one width, and the first line that mostly fills that width.
+// headerByShape takes the separator that gives most lines one width.
 func headerByShape(sample, separators string) (header candidate, err error) {
 	var best [2]int // how many lines have a width, and the width
 	for _, separator := range separators {
@@ -84,18 +84,46 @@ func headerByShape(sample, separators string) (header candidate, err error) {
 				usual = [2]int{n, width}
 			}
 		}
-		i := slices.IndexFunc(lines, func(c candidate) bool { return len(c.cells) >= usual[1] && 2*filled(c.cells) > usual[1] })
-		if i >= 0 && (best[1] <= 1 && usual[1] > best[1] || usual[1] > 1 && usual[0] > best[0]) {
+		if i := fullestBeforeNumbers(lines, usual[1]); i >= 0 && (best[1] <= 1 && usual[1] > best[1] || usual[1] > 1 && usual[0] > best[0]) {
 			header, best = lines[i], usual
 		}
 	}
 	if header.cells == nil {
 		return header, errors.New("it holds no table; give a header line and then a row for each case")
 	}
-	if !slices.ContainsFunc(header.cells, func(cell string) bool { _, err := strconv.ParseFloat(cell, 64); return err != nil && cell != "" }) {
+	if len(header.cells) == 1 && strings.Contains(strings.TrimSpace(header.cells[0]), "  ") {
+		return header, errors.New("its columns are lined up with spaces, which is for people; write it with --format csv")
+	}
+	if !slices.ContainsFunc(header.cells, func(cell string) bool { return !isNumber(cell) && cell != "" }) {
 		return header, fmt.Errorf("line %d: it has numbers where the columns' names should be; add a header line", header.line+1)
 	}
 	return header, nil
+}
+
+func isNumber(cell string) bool {
+	_, err := strconv.ParseFloat(cell, 64)
+	return err == nil
+}
+
+// fullestBeforeNumbers tells a header from the titles above it, which fill fewer cells, and from the rows below, which hold numbers.
+func fullestBeforeNumbers(lines []candidate, width int) (best int) {
+	most := 0
+	for _, c := range lines {
+		most = max(most, min(filled(c.cells), width))
+	}
+	best = -1
+	for i, c := range lines {
+		if len(c.cells) < width || 2*filled(c.cells) <= most {
+			continue
+		}
+		if best >= 0 && (slices.ContainsFunc(c.cells, isNumber) || filled(lines[best].cells) >= most-1 && lines[best].cells[0] == "") {
+			break
+		}
+		if best < 0 || filled(c.cells) > filled(lines[best].cells) {
+			best = i
+		}
+	}
+	return best
 }
 
 func filled(cells []string) (n int) {

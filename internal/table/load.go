@@ -81,8 +81,8 @@ func newTable(l *layout) (*Table, error) {
 // typeVotes counts what a column's first cells look like.
 type typeVotes struct{ cells, numbers, times int }
 
-// amount also matches a number with a unit, so that a column of those is refused and not taken for words.
-var amount = regexp.MustCompile(`^[-+−(]?(?:\p{Sc} ?)?(?:[\p{Nd}.,][\p{Nd}'’\p{Zs}]*(?:[.,．]\p{Nd}{3})*(?:[.,．]\p{Nd}*)?(?:[eE][-+]?\d+)?)(?:\p{Zs}?[%\p{Sc})]|\p{Zs}[^\d\s]{1,7})?$`)
+// amount also matches a number with a unit, and a duration, so that a column of those is refused and not taken for words.
+var amount = regexp.MustCompile(`^[-+−(]?(?:\p{Sc} ?|[A-Z]{3} )?(?:[\p{Nd}.,][\p{Nd}'’\p{Zs}]*(?:[.,．]\p{Nd}{3})*(?:[.,．]\p{Nd}*)?(?:[eE][-+]?\d+)?)(?:\p{Zs}?[%\p{Sc})]|\p{Zs}[^\d\s]{1,7}|[kKMGT]i?[Bb](?:ps)?|ms|min)?$|^(?:\d+ days? )?\d+:\d\d:\d\d(?:\.\d+)?$`)
 
 func (v *typeVotes) add(cell string) {
 	const enough = 200
@@ -127,12 +127,26 @@ func (t *Table) retype(column int) error {
 	return nil
 }
 
-// dropTotal drops a spreadsheet's last row of sums.
+var totalName = regexp.MustCompile(`^(?i)(grand )?(totals?|sum|all)\b[\s\d():]*$`)
+
+// dropTotal drops a spreadsheet's last row of sums, and the notes below it.
 func (t *Table) dropTotal() {
-	if last := len(t.rows) - 1; last > 0 && t.texts > 0 && slices.Contains([]string{"total", "totals", "grandtotal", "sum"}, Fold(t.rows[last].texts[0])) &&
-		Fold(t.rows[last-1].texts[0]) != Fold(t.rows[last].texts[0]) {
+	last := len(t.rows) - 1
+	for last > 0 && !t.hasNumber(last) {
+		last--
+	}
+	if last > 0 && t.texts > 0 && totalName.MatchString(t.rows[last].texts[0]) && !totalName.MatchString(t.rows[last-1].texts[0]) {
 		t.rows = t.rows[:last]
 	}
+}
+
+func (t *Table) hasNumber(row int) bool {
+	for i, c := range t.Columns {
+		if c.Kind == NumberKind && !math.IsNaN(t.rows[row].numbers[i]) {
+			return true
+		}
+	}
+	return false
 }
 
 type chunk struct {
@@ -237,5 +251,5 @@ func numberError(err error) error {
 	if err == nil {
 		return fmt.Errorf("it is over the limit of %g; give the column in a larger unit", largest)
 	}
-	return fmt.Errorf("%w, or name the column in --nominal or --ignore", err)
+	return fmt.Errorf("%w; to train without it, name the column in --ignore or --nominal", err)
 }

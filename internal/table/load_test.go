@@ -70,13 +70,15 @@ func otherFormats() map[string]string {
 	const attributes = "% users\n@RELATION u\n@attribute who {'Zoë, A', b}\n@attribute 'gb' real\n@attribute day date\n@data\n"
 	return map[string]string{
 		"CSV": users, "gzip": zipped.String(), "Parquet": columnar.String(), "xlsx": sheet.String(),
-		"JSON Lines":             `{"who":"Zoë, A","gb":1234.5,"day":"2026-03-01"}` + "\n\n" + `{"day":"2026-03-14","who":"b"}`,
-		"JSON":                   `[{"who":"Zoë, A","gb":"1234.5","day":"2026-03-01"}, {"who":"b","gb":null,"day":"2026-03-14"}]`,
-		"ARFF":                   attributes + "'Zoë, A', 1234.5, 2026-03-01\n% more\nb,?,2026-03-14\n",
-		"sparse ARFF":            attributes + "{1 1234.5, 2 2026-03-01}\n{0 b, 1 ?, 2 2026-03-14}\n",
-		"German, with a total":   "Bericht, März;;\n\nWho;GB;Day\nZoë, A;1.234,5;01.03.2026\n;;\nb;n/a;14.03.2026\nTotal;1.234,5;\n",
-		"American, with tabs":    "day\twho\tgb\n3/1/2026 12:00 AM\tZoë, A\t1,234.50\n3/14/2026 12:00 AM\tb\t\n",
-		"British, with an index": ",who,gb,day\n0,\"Zoë, A\",1234.5,01/03/2026\n1,b,NA,14/03/2026\n",
+		"JSON Lines":                `{"who":"Zoë, A","gb":1234.5,"day":"2026-03-01"}` + "\n\n" + `{"day":"2026-03-14","who":"b"}`,
+		"JSON":                      `[{"who":"Zoë, A","gb":"1234.5","day":"2026-03-01"}, {"who":"b","gb":null,"day":"2026-03-14"}]`,
+		"ARFF":                      attributes + "'Zoë, A', 1234.5, 2026-03-01\n% more\nb,?,2026-03-14\n",
+		"sparse ARFF":               attributes + "{1 1234.5, 2 2026-03-01}\n{0 b, 1 ?, 2 2026-03-14}\n",
+		"German, with a total":      "Bericht, März;;\n\nWho;GB;Day\nZoë, A;1.234,5;01.03.2026\n;;\nb;n/a;14.03.2026\nTotal;1.234,5;\n",
+		"American, with tabs":       "day\twho\tgb\n3/1/2026 12:00 AM\tZoë, A\t1,234.50\n3/14/2026 12:00 AM\tb\t\n",
+		"blank columns, and a note": "By:,Ann,,,,,\n,,,,who,gb,day\n,,,,\"Zoë, A\",1234.5,2026-03-01\n,,,,b,,2026-03-14\n",
+		"a total, then a note":      users + "All (2),1234.5,\n\nSource: billing\n",
+		"British, with an index":    ",who,gb,day\n0,\"Zoë, A\",1234.5,01/03/2026\n1,b,NA,14/03/2026\n",
 	}
 }
 
@@ -95,26 +97,51 @@ func TestFormats(t *testing.T) {
 func TestLoadRefusals(t *testing.T) {
 	const header, row = "who,gb,day\n", "a,1,2026-03-01\n"
 	for text, want := range map[string]string{
-		"":                                "t: it holds no table",
-		"1,2,3\n4,5,6\n":                  "t: line 1: it has numbers where the columns' names should be",
-		"gb,GB\n1,2\n":                    "t: there are two columns named GB",
-		header + "Zo\xeb,1,\n":            "t: line 2, column who: not UTF-8 text; name its encoding with --encoding",
-		header + row + row + "a,many,\n":  `t: line 4, column gb: "many" is not a number`,
-		header + "a,5 GB,\nb,7 GB,\n":     `t: line 2, column gb: "5 GB" is not a number`,
-		header + "a,1e30,\n":              "t: line 2, column gb: it is over the limit",
-		header + "a,1,1/2/2026\n":         `t: line 2, column day: "1/2/2026" may have the day or the month first`,
-		header + row + row + "a,1,soon\n": `t: line 4, column day: "soon" is not a time`,
-		`{"gb":1}` + "\n" + `{"gb":`:      "t: row 2: ",
-		`{"gb":1}{"gb":1}{"gb":"x"}`:      `t: row 3, column gb: "x" is not a number`,
-		"@relation u\n@attribute gb real\n@data\n1\n1,2\n":            "t: line 5: 2 values for 1 attributes",
-		otherFormats()["gzip"][:40]:                                   "t: it is cut off",
-		"PAR1 and nothing more":                                       "t: not a readable Parquet file",
+		"":                                                 "t: it holds no table",
+		"1,2,3\n4,5,6\n":                                   "t: line 1: it has numbers where the columns' names should be",
+		"gb,GB\n1,2\n":                                     "t: there are two columns named GB",
+		header + "Zo\xeb,1,\n":                             "t: line 2, column who: not UTF-8 text; name its encoding with --encoding",
+		header + row + row + "a,many,\n":                   `t: line 4, column gb: "many" is not a number`,
+		header + "a,5 GB,\nb,7 GB,\n":                      `t: line 2, column gb: "5 GB" is not a number`,
+		header + "a,5.5GB,\nb,1:30:00,\n":                  `t: line 2, column gb: "5.5GB" is not a number`,
+		"who  gb\na     1\n":                               "t: its columns are lined up with spaces",
+		`{"gb":{"0":1,"1":2}}`:                             "t: it has an object for each column",
+		header + "a,1e30,\n":                               "t: line 2, column gb: it is over the limit",
+		header + "a,1,1/2/2026\n":                          `t: line 2, column day: "1/2/2026" may have the day or the month first`,
+		header + row + row + "a,1,soon\n":                  `t: line 4, column day: "soon" is not a time`,
+		`{"gb":1}` + "\n" + `{"gb":`:                       "t: row 2: ",
+		`{"gb":1}{"gb":1}{"gb":"x"}`:                       `t: row 3, column gb: "x" is not a number`,
+		"@relation u\n@attribute gb real\n@data\n1\n1,2\n": "t: line 5: 2 values for 1 attributes",
+		otherFormats()["gzip"][:40]:                        "t: it is cut off",
+		"PAR1 and nothing more":                            "t: not a readable Parquet file",
 		header + strings.Repeat("\"a\nb\",1,\n", 300_000) + "a,x,\n":  `t: line 600002, column gb: "x" is not a number`,
 		header + strings.Repeat("a,,\n", 99_999) + "a,1,\na,2,\na,x,": `t: line 100003, column gb: "x" is not a number`,
 	} {
 		if got := summarise(load(text)); !strings.HasPrefix(got, want) {
 			t.Errorf("%.200s, want %s", got, want)
 		}
+	}
+}
+
+func TestCellsMeanTheSameInEveryFormat(t *testing.T) {
+	book := excelize.NewFile()
+	_ = book.SetSheetRow("Sheet1", "A1", &[]string{"used %", "capped", "kb"})
+	_ = book.SetSheetRow("Sheet1", "A2", &[]any{0.125, true, 283819})
+	percent, _ := book.NewStyle(&excelize.Style{NumFmt: 9})
+	_ = book.SetCellStyle("Sheet1", "A2", "A2", percent)
+	sheet, _ := book.WriteToBuffer()
+	for _, file := range []string{sheet.String(), "used %\tcapped\tkb\n12,5\ttrue\t283.819\n", "used\tcapped\tkb\n12,5%\ttrue\t283.819\n1\tfalse\t1.669.750\n",
+		"used %,capped,kb\n12.5,true,\"283,819\"\n1,false,\"1,669,750\"\n"} {
+		got, err := load(file)
+		if err != nil || got.Text(0, 0)+" "+got.Text(0, 1)+" "+got.Text(0, 2) != "0.125 true 283819" {
+			t.Errorf("%.30q: %+v, error %v", file, got, err)
+		}
+	}
+}
+
+func TestHalves(t *testing.T) {
+	if got := fmt.Sprint(half(0x3c00), half(0xc100), half(0x7bff), half(1)); got != "1 -2.5 65504 5.960464477539063e-08" {
+		t.Error(got)
 	}
 }
 

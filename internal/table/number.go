@@ -25,6 +25,9 @@ func decimalMarkOf(cell string) byte {
 	if last < 0 {
 		return 0
 	}
+	if strings.Count(cell, cell[last:last+1]) > 1 && grouped().MatchString(cell) && !isAddress(cell) { // only thousands repeat
+		return '.' + ',' - cell[last]
+	}
 	if isGrouped := grouped().MatchString(cell); isGrouped && strings.ContainsFunc(cell[:last], func(c rune) bool { return c != rune(cell[last]) && (c < '0' || c > '9') && c != '-' && c != '+' }) ||
 		!isGrouped && fraction().MatchString(cell) {
 		return cell[last]

@@ -2,6 +2,7 @@ package table
 
 import (
 	"fmt"
+	"math"
 	"net/netip"
 	"slices"
 	"strings"
@@ -51,14 +52,22 @@ func (t *Table) Add(cells []Cell) {
 func (t *Table) Append(other *Table) error {
 	from := make([]int, len(t.Columns))
 	for i, c := range t.Columns {
-		if from[i] = other.Column(c.Name); from[i] < 0 || len(other.Columns) != len(t.Columns) || (other.Columns[from[i]].Kind == NumberKind) != (c.Kind == NumberKind) {
-			return fmt.Errorf("%s: its columns, or their types, differ from those of %s; give tables that agree", other.Name, t.Name)
+		if from[i] = other.Column(c.Name); from[i] < 0 || len(other.Columns) != len(t.Columns) {
+			return fmt.Errorf("%s: its columns differ from those of %s; give tables that agree", other.Name, t.Name)
+		}
+		if c.Kind == NumberKind && other.Columns[from[i]].Kind != NumberKind {
+			if slices.ContainsFunc(t.rows, func(r row) bool { return !math.IsNaN(r.numbers[i]) }) {
+				return fmt.Errorf("%s: column %s: it holds text, and numbers in %s; give tables that agree", other.Name, Printable(c.Name), t.Name)
+			}
+			t.SetTexts(c.Name, make([]string, t.Rows()))
 		}
 	}
 	cells := make([]Cell, len(from))
 	for row, r := range other.rows {
 		for i := range cells {
-			cells[i] = other.Cell(row, from[i])
+			if cells[i] = other.Cell(row, from[i]); t.Columns[i].Kind != NumberKind {
+				cells[i] = Text(other.Text(row, from[i]))
+			}
 		}
 		t.Add(cells)
 		t.rows[len(t.rows)-1].layout, t.rows[len(t.rows)-1].line = r.layout, r.line

@@ -5,9 +5,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
-
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/qoescope/qoescope/internal/learn"
 	"github.com/qoescope/qoescope/internal/learn/kmeans"
@@ -41,34 +40,54 @@ func (m measure) of(numbers []float64) float64 {
 	return sum
 }
 
-// measuresOf prefers bytes: our total, or what the paper's columns multiply to. Failing that,
-// it sums the columns that differ only in their first word, which is taken for an application.
-func measuresOf(t *table.Table, features []int) (measures []measure) {
-	if total := t.Column(totalColumn); slices.Contains(features, total) && t.Columns[total].Kind == table.NumberKind {
+var (
+	volumeWords = []string{"bytes", "octets", "kb", "mb", "gb", "tb", "kib", "mib", "gib", "megabytes", "gigabytes", "data", "traffic", "volume"}
+	// notVolumeWords make a rate, a packet's size or a plan's allowance of those.
+	notVolumeWords = []string{"per", "rate", "packet", "size", "cap", "quota", "limit", "allowance", "plan", "share", "time"}
+)
+
+// measuresOf prefers bytes: our total, what the paper's columns multiply to, or the columns that are named as volumes.
+func measuresOf(t *table.Table, features []int) []measure {
+	numeric := slices.DeleteFunc(slices.Clone(features), func(column int) bool { return t.Columns[column].Kind != table.NumberKind })
+	if total := t.Column(totalColumn); slices.Contains(numeric, total) {
 		return []measure{{totalColumn, [][]int{{total}}}}
 	}
-	volume := measure{name: "flows x duration x rate"}
-	for _, column := range features {
-		if t.Columns[column].Kind != table.NumberKind {
-			continue
-		}
-		name := t.Columns[column].Name
-		if app, ok := strings.CutSuffix(table.Fold(name), "flows"); ok {
-			if duration, rate := t.Column(app+"Flow.Duration.Mean"), t.Column(app+"Flow.Bytes.Per.Sec"); slices.Contains(features, duration) && slices.Contains(features, rate) {
-				volume.terms = append(volume.terms, []int{column, duration, rate})
+	products, wordsOf := measure{name: "flows x duration x rate"}, map[int][]string{}
+	for _, column := range numeric {
+		wordsOf[column] = tabular.Words(t.Columns[column].Name)
+		if app, ok := strings.CutSuffix(table.Fold(t.Columns[column].Name), "flows"); ok {
+			if duration, rate := t.Column(app+"Flow.Duration.Mean"), t.Column(app+"Flow.Bytes.Per.Sec"); slices.Contains(numeric, duration) && slices.Contains(numeric, rate) {
+				products.terms = append(products.terms, []int{column, duration, rate})
 			}
 		}
-		if at := strings.IndexAny(name, "_. "); at > 0 {
-			name = "*" + name[at:]
-		}
-		if i := slices.IndexFunc(measures, func(m measure) bool { return table.Fold(m.name) == table.Fold(name) }); i >= 0 {
-			measures[i].terms = append(measures[i].terms, []int{column})
-		} else {
-			measures = append(measures, measure{name, [][]int{{column}}})
-		}
 	}
-	if volume.terms != nil {
-		return []measure{volume}
+	if products.terms != nil {
+		return []measure{products}
+	}
+	if volumes := sumBy(numeric, func(column int) (unit string) {
+		for _, word := range wordsOf[column] {
+			if slices.Contains(notVolumeWords, word) {
+				return ""
+			} else if slices.Contains(volumeWords, word) {
+				unit = word
+			}
+		}
+		return unit
+	}); volumes != nil {
+		return volumes
+	}
+	return sumBy(numeric, func(column int) string { return strings.Join(wordsOf[column][max(len(wordsOf[column])-1, 0):], "") })
+}
+
+// sumBy makes a measure of the columns of each kind but "".
+func sumBy(columns []int, kindOf func(column int) string) (measures []measure) {
+	for _, column := range columns {
+		kind := kindOf(column)
+		if i := slices.IndexFunc(measures, func(m measure) bool { return m.name == kind }); i >= 0 {
+			measures[i].terms = append(measures[i].terms, []int{column})
+		} else if kind != "" {
+			measures = append(measures, measure{kind, [][]int{{column}}})
+		}
 	}
 	return measures
 }
@@ -84,6 +103,9 @@ type Labelling struct {
 // Label clusters rows by the cube roots of what they consume. On plain values a few giants would be a tier
 // of their own, and on logarithms a few idle lines would.
 func Label(t *table.Table, columns tabular.Columns, seed uint64) (*Labelling, error) {
+	if t.Column("kind") >= 0 && t.Column("frames") >= 0 {
+		return nil, fmt.Errorf("%s: it is a summary, whose rows are not subscribers; give the capture, or what analyze --by flow wrote", t.Name)
+	}
 	measures := measuresOf(t, columns.Features)
 	var rows []int
 	var points learn.Matrix
@@ -105,7 +127,7 @@ func Label(t *table.Table, columns tabular.Columns, seed uint64) (*Labelling, er
 		clusters = kmeans.Cluster(learn.FitScaling(points, learn.Linear).Apply(points), len(Names), seed)
 	}
 	if clusters.Centres.Rows < len(Names) {
-		return nil, fmt.Errorf("%s: three tiers need three subscribers who consume differently, and it has %d; give more traffic, or check --local", t.Name, clusters.Centres.Rows)
+		return nil, fmt.Errorf("%s: three tiers need three subscribers who consume differently, and it has %d; give more rows with numbers or, for a capture, check --local", t.Name, clusters.Centres.Rows)
 	}
 	height := func(cluster int) (sum float32) {
 		for _, v := range clusters.Centres.Row(cluster) {
@@ -134,10 +156,17 @@ func describe(t *table.Table, tier string, rows []int, measures []measure) strin
 		}
 		values = slices.DeleteFunc(values, math.IsNaN)
 		if slices.Sort(values); len(values) > 0 {
-			parts = append(parts, fmt.Sprintf("%s %.3g (%.3g to %.3g)", m.name, stat.Quantile(0.5, stat.Empirical, values, nil), values[0], values[len(values)-1]))
+			parts = append(parts, fmt.Sprintf("%s from %s to %s", m.name, roughly(values[0]), roughly(values[len(values)-1])))
 		}
 	}
-	return fmt.Sprintf("%s: %d of %d, with a median %s", tier, len(rows), t.Rows(), tabular.Few(parts))
+	return fmt.Sprintf("%s: %d of %d, with %s", tier, len(rows), t.Rows(), tabular.Few(parts))
+}
+
+func roughly(v float64) string {
+	if v >= 100 {
+		return strconv.FormatFloat(v, 'f', 0, 64)
+	}
+	return strconv.FormatFloat(v, 'g', 3, 64)
 }
 
 // AddTo puts the tiers in a column of the table, in place of any of that name.

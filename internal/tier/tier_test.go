@@ -33,9 +33,10 @@ func TestFourFeatures(t *testing.T) {
 
 func TestLabelsFollowConsumption(t *testing.T) {
 	for name, text := range map[string]string{
-		"our total":           "subscriber,total_bytes,zoom_flows\na,9e9,0\nb,1e6,900\nc,1e9,0\nd,0,0\ne,8e9,1\nf,,\n",
-		"the paper's columns": "A.Flows,A.Flow.Duration.Mean,A.AVG.Packet.Size,A.Flow.Bytes.Per.Sec\n9,100,60,1000\n1,1,1500,100\n100,1,60,1000\n0,0,0,0\n1,800,60,1000\n,,,n/a\n",
-		"any columns":         "user,tv_hours,web_hours,tv_gb,web_gb\na,90,0,900,0\nb,0,0.1,0,0\nc,5,5,50,50\nd,0,0,0,0\ne,0,80,0,800\nf,,,,\n",
+		"our total":                   "subscriber,total_bytes,zoom_flows\na,9e9,0\nb,1e6,900\nc,1e9,0\nd,0,0\ne,8e9,1\nf,,\n",
+		"the paper's columns":         "A.Flows,A.Flow.Duration.Mean,A.AVG.Packet.Size,A.Flow.Bytes.Per.Sec\n9,100,60,1000\n1,1,1500,100\n100,1,60,1000\n0,0,0,0\n1,800,60,1000\n,,,n/a\n",
+		"volumes among other columns": "user,rtt_ms,HTTP_Proxy_bytes,bytes_down,bytes_per_s\na,1,0,9e9,1\nb,900,1e6,0,9e9\nc,5,5e8,5e8,1\nd,1,0,0,1\ne,900,0,8e9,1\nf,5,,,\n",
+		"any columns":                 "user,tv_hours,web_hours,tv_sessions,web_sessions\na,90,0,900,0\nb,0,0.1,0,0\nc,5,5,50,50\nd,0,0,0,0\ne,0,80,0,800\nf,,,,\n",
 	} {
 		var roles tabular.Roles
 		users, err := table.Load(table.Source{In: strings.NewReader(text)}, roles.IsText)

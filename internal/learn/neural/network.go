@@ -161,8 +161,8 @@ func (n *Network) Predict(rows learn.Matrix) learn.Matrix {
 
 // Limits on a hidden layer's size, and on their number.
 const (
-MaxHidden = 4096
-MaxLayers = 16
+	MaxHidden = 4096
+	MaxLayers = 16
 )
 
 // Check is that of a learn.Classifier.

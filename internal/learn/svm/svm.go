@@ -41,31 +41,30 @@ func Train(data *learn.Dataset, cost float64, seed uint64, progress learn.Progre
 	return m
 }
 
-// separate moves the origin midway between the classes. The solver penalises the bias, which the true problem doesn't, and there it is small.
+// separate finds one plane. The solver treats the bias as a weight, and so penalises how far it
+// moves. Starting again from where it got to, until it stays there, leaves it free, as it should be.
 func separate(plane []float32, all learn.Matrix, first, second []int, cost float32, random *rand.Rand) {
-	points, middle := all.Take(slices.Concat(first, second)), make([]float32, all.Columns)
-	terms := make([]term, points.Rows)
-	for i := range terms {
-		size := len(first)
-		if terms[i] = (term{point: points.Row(i), sign: 1}); i >= len(first) {
-			terms[i].sign, size = -1, len(second)
+	const mostStarts = 50
+	var terms []term
+	for side, rows := range [][]int{first, second} {
+		for _, row := range rows {
+			terms = append(terms, term{point: all.Row(row), sign: float32(1 - 2*side), length: dot(all.Row(row), all.Row(row)) + biasWeight(all.Columns)})
 		}
-		addScaled(middle, 0.5/float32(size), points.Row(i))
 	}
-	for i := range terms {
-		addScaled(points.Row(i), -1, middle)
-		terms[i].length = dot(points.Row(i), points.Row(i)) + biasWeight(all.Columns)
+	bias, start := &plane[all.Columns], float32(0)
+	for range mostStarts {
+		descend(plane, terms, cost, random)
+		moved := *bias - start
+		if max(moved, -moved) < tolerance {
+			return
+		}
+		start, *bias = *bias, *bias+moved
 	}
-	descend(plane, terms, cost, random)
-	plane[all.Columns] -= dot(middle, plane)
 }
 
-func addScaled(to []float32, factor float32, values []float32) {
-	blas32.Implementation().Saxpy(len(values), factor, values, 1, to, 1)
-}
+const tolerance = 0.01
 
-// biasWeight is the square of the constant feature that gives the bias. It is as large as
-// all the standardised ones together, so that the bias is hardly penalised.
+// biasWeight is the square of the constant feature that gives the bias: as large as all the standardised ones together.
 func biasWeight(features int) float32 { return float32(features) }
 
 // A term is one row's part of the dual problem.
@@ -80,7 +79,7 @@ func margin(plane, point []float32) float32 { return dot(point, plane) + plane[l
 
 // descend is dual coordinate descent with shrinking (Hsieh and others, 2008, algorithm 3).
 func descend(plane []float32, terms []term, cost float32, random *rand.Rand) {
-	const tolerance, mostRounds, unbounded = 0.01, 2000, math.MaxFloat32
+	const mostRounds, unbounded = 1000, math.MaxFloat32
 	active, lastHigh, lastLow := len(terms), float32(unbounded), float32(-unbounded)
 	for range mostRounds {
 		random.Shuffle(active, func(i, j int) { terms[i], terms[j] = terms[j], terms[i] })
@@ -94,7 +93,7 @@ func descend(plane []float32, terms []term, cost float32, random *rand.Rand) {
 				i--
 			} else if alpha := min(max(t.alpha-slope/t.length, 0), cost); alpha != t.alpha {
 				change := (alpha - t.alpha) * t.sign
-				addScaled(plane, change, t.point)
+				blas32.Implementation().Saxpy(len(t.point), change, t.point, 1, plane, 1)
 				plane[len(t.point)] += change * biasWeight(len(t.point))
 				t.alpha, high, low = alpha, max(high, slope), min(low, slope)
 			}
@@ -186,5 +185,5 @@ func (m *Model) Explain(row []float32, names learn.Names) string {
 			reasons = append(reasons, "low "+name)
 		}
 	}
-	return strings.Join(reasons, ", ")
+	return cmp.Or(strings.Join(reasons, ", "), "no feature stands out")
 }

@@ -101,6 +101,8 @@ type Predictions struct {
 	Known []bool
 	// Why is nil for a model that can't say.
 	Why []string
+	// Strange are the nominal columns that have no value that the model has seen.
+	Strange []string
 }
 
 // PredictTable matches the table's columns by name.
@@ -111,6 +113,11 @@ func (m *Model) PredictTable(t *table.Table) (*Predictions, error) {
 	}
 	rows := m.Encoder.encode(t, columns, learn.Sequence[int](t.Rows()))
 	p, explainer, names := &Predictions{Classes: m.Description.Classes, Shares: m.Predict(rows), Known: make([]bool, rows.Rows)}, m.Explainer(), m.Names()
+	for i, in := range m.Encoder {
+		if in.Nominal && rows.Rows > 0 && !slices.ContainsFunc(canonicals(t, columns[i], learn.Sequence[int](rows.Rows)), func(v string) bool { return slices.Contains(in.Values, v) }) {
+			p.Strange = append(p.Strange, in.Name)
+		}
+	}
 	if explainer != nil {
 		p.Why = make([]string, rows.Rows)
 	}

@@ -25,8 +25,10 @@ func named(names []string, column string) bool {
 var (
 	wordStart = regexp.MustCompile(`([a-z])([A-Z])`)
 	// identifier matches a name in lower case, with its words apart.
-	identifier = regexp.MustCompile(`^(|row|index|no|nr|unnamed \d+|(row|line|subscriber|user|customer|client|account|phone) ?(number|num|no|nr|name|id)?|source decimal|(src|source|dst|client) ip .*|(.* )?(id|uuid|ip|ipv4|ipv6|address|addr|mac|imsi|imei|msisdn|supi|name|email))$`)
-	notWord    = regexp.MustCompile(`[^\pL\pN]+`)
+	identifier = regexp.MustCompile(`^(|row|index.*|s n|name|unnamed \d+|source decimal|(src|source|dst|client) ip .*|(.* )?(msisdn|imsi|imei|iccid|supi)( .*)?` +
+		`|(row|line|subscriber|user|customer|cust|client|account|contract|host|full|first|last) ?(number|num|no|nr|name|id)?` +
+		`|(.* )?(id|uuid|key|code|no|nr|number|ip|ipv4|ipv6|address|addr|mac|phone|telephone|email))$`)
+	notWord = regexp.MustCompile(`[^\pL\pN]+`)
 )
 
 // Words returns a name's words in lower case, however they are joined.
@@ -39,7 +41,7 @@ func (r *Roles) namesIdentifier(column string) bool {
 }
 
 // timeNames mark times that are written as numbers.
-var timeNames = []string{"date", "day", "week", "month", "year", "period", "timestamp"}
+var timeNames = []string{"date", "week", "month", "year", "period", "timestamp"}
 
 // Results are the columns that predictions add. They are never learnt from.
 var Results = []string{"prediction", "confidence", "why"}

@@ -48,6 +48,19 @@ func TestIdentifiersAreNeverFeatures(t *testing.T) {
 	}
 }
 
+func TestNamesOfIdentifiers(t *testing.T) {
+	for want, names := range map[bool]string{
+		true:  "__index_level_0__,Mobile Number,cust_no,subscriberKey,msisdn_a,ICCID,S/N,Source.Decimal",
+		false: "plan_name,number_of_flows,ip_bytes,idle_s,USER.GROUP,video_gb",
+	} {
+		for name := range strings.SplitSeq(names, ",") {
+			if new(Roles).namesIdentifier(name) != want {
+				t.Errorf("%s: want %v", name, want)
+			}
+		}
+	}
+}
+
 func TestClassOrder(t *testing.T) {
 	for _, test := range []struct{ labels, order, want string }{
 		{"High Consumption,low consumption,Medium Consumption,LOW Consumption", "", "true [low consumption Medium Consumption High Consumption]"},
