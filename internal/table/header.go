@@ -119,7 +119,8 @@ func fullestBeforeNumbers(lines []candidate, width int) (best int) {
 		if best >= 0 && (slices.ContainsFunc(c.cells, isNumber) || filled(lines[best].cells) >= most-1 && lines[best].cells[0] == "") {
 			break
 		}
-		if best < 0 || filled(c.cells) > filled(lines[best].cells) {
+		startsNumbers := i > 0 && isBlank(lines[i-1].cells) && i+1 < len(lines) && slices.ContainsFunc(lines[i+1].cells, isNumber) // as a header does after a block of titles
+		if best < 0 || filled(c.cells) > filled(lines[best].cells) || filled(c.cells) == filled(lines[best].cells) && startsNumbers && i > best+2 {
 			best = i
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"unsafe"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -178,7 +179,13 @@ func (t *Table) readChunks(r *Reader) error {
 			break
 		}
 		workers.Go(func() error {
-			if c.rows, c.err = t.readRows(r.reader(bytes.NewReader(text), before)); c.err != nil {
+			rows := &Reader{layout: r.layout, skipped: before}
+			if bytes.IndexByte(text, '"') < 0 {
+				rows.unquoted = unsafe.String(unsafe.SliceData(text), len(text)) // rows keep only copies, so the buffer can be used again
+			} else {
+				rows = r.reader(bytes.NewReader(text), before)
+			}
+			if c.rows, c.err = t.readRows(rows); c.err != nil {
 				failed.Store(true)
 			}
 			spare <- text

@@ -77,6 +77,7 @@ func otherFormats() map[string]string {
 		"German, with a total":      "Bericht, März;;\n\nWho;GB;Day\nZoë, A;1.234,5;01.03.2026\n;;\nb;n/a;14.03.2026\nTotal;1.234,5;\n",
 		"American, with tabs":       "day\twho\tgb\n3/1/2026 12:00 AM\tZoë, A\t1,234.50\n3/14/2026 12:00 AM\tb\t\n",
 		"blank columns, and a note": "By:,Ann,,,,,\n,,,,who,gb,day\n,,,,\"Zoë, A\",1234.5,2026-03-01\n,,,,b,,2026-03-14\n",
+		"a block of titles":         "Report,March,North\nBy,Ann,Today\n\n" + users,
 		"a total, then a note":      users + "All (2),1234.5,\n\nSource: billing\n",
 		"British, with an index":    ",who,gb,day\n0,\"Zoë, A\",1234.5,01/03/2026\n1,b,NA,14/03/2026\n",
 	}

@@ -45,6 +45,8 @@ type Reader struct {
 	limit   *io.LimitedReader
 	skipped int // lines before those that csv reads
 	row     []string
+	// unquoted is text that has no quote, and is split in csv's place since that is twice as fast.
+	unquoted string
 }
 
 // NewReader finds the header, which is the first line with all the required columns. With none, it goes by the lines' shape.
@@ -143,7 +145,32 @@ func (l *layout) errLongRow() error {
 	return fmt.Errorf("%s: a row is over the limit of %d MiB; look for a quote that is not closed", l.name, maxRowSize>>20)
 }
 
+// split takes a line of the unquoted text, and reports whether its cells need no checking or trimming.
+func (r *Reader) split() (isPlain bool) {
+	line, rest, _ := strings.Cut(r.unquoted, "\n")
+	line = strings.TrimSuffix(line, "\r")
+	row, start, separator, others := r.row[:0], 0, byte(r.separator), 0
+	for i := range len(line) {
+		if c := line[i]; c == separator {
+			row, start = append(row, line[start:i]), i+1
+		} else if c-'!' > '~'-'!' {
+			others++
+		}
+	}
+	r.row, r.unquoted = append(row, line[start:]), rest
+	r.skipped++
+	return others == 0
+}
+
 func (r *Reader) read() (err error) {
+	if r.csv == nil {
+		if r.unquoted == "" {
+			return io.EOF
+		} else if r.split() {
+			return nil
+		}
+		return r.clean()
+	}
 	r.limit.N = maxRowSize
 	if r.row, err = r.csv.Read(); r.limit.N == 0 {
 		return r.errLongRow()
@@ -153,26 +180,17 @@ func (r *Reader) read() (err error) {
 	} else if err != nil {
 		return fmt.Errorf("%s: %w", r.name, explainRead(err))
 	}
+	return r.clean()
+}
+
+func (r *Reader) clean() error {
 	for i, cell := range r.row {
-		if isPlainASCII(cell) {
-			continue
-		}
 		if !utf8.ValidString(cell) {
 			return r.Errorf(i, "not UTF-8 text; "+useEncoding)
 		}
 		r.row[i] = strings.TrimSpace(cell)
 	}
 	return nil
-}
-
-// isPlainASCII is true of most cells: they need no checking or trimming.
-func isPlainASCII(cell string) bool {
-	for i := range len(cell) {
-		if cell[i]-'!' > '~'-'!' {
-			return false
-		}
-	}
-	return true
 }
 
 // Text returns a cell of the current row. It is "" for a column that the file or the row lacks.
@@ -195,6 +213,9 @@ func (r *Reader) Number(column int) (float64, error) {
 
 // Line returns the line on which the current row starts.
 func (r *Reader) Line() int {
+	if r.csv == nil {
+		return r.skipped
+	}
 	line, _ := r.csv.FieldPos(0)
 	return r.skipped + line
 }
