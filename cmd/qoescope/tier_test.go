@@ -2,8 +2,10 @@ package main
 
 import (
 	"os/exec"
+	"slices"
 	"testing"
 
+	"github.com/qoescope/qoescope/internal/learn/method"
 	"github.com/qoescope/qoescope/internal/testenv"
 )
 
@@ -28,10 +30,24 @@ func TestLearnersOnRealUsers(t *testing.T) {
 		for _, r := range parseCSV(t, out) {
 			scores[r["method"]] = r.number(test.column)
 		}
-		for method, want := range test.references {
-			if !(scores[method] >= want-0.02) {
-				t.Errorf("%s: %s has the %s %v, and its reference %v", test.table, method, test.column, scores[method], want)
+		for name, want := range test.references {
+			if !(scores[name] >= want-0.02) {
+				t.Errorf("%s: %s has the %s %v, and its reference %v", test.table, name, test.column, scores[name], want)
 			}
+		}
+	}
+}
+
+// These files must never be written again: they stand for what users have stored.
+func TestModelsOfFormat1StillPredict(t *testing.T) {
+	for _, name := range method.All() {
+		out, err := exec.CommandContext(t.Context(), "qoescope", "tier", "predict", "testdata/format1/users.csv",
+			"--model", "testdata/format1/"+string(name)+".model", "--format", "csv").Output()
+		if err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		if right := slices.DeleteFunc(parseCSV(t, out), func(r row) bool { return r["prediction"] != r["tier"] }); len(right) < 145 {
+			t.Errorf("%s: %d of 150 rows are right", name, len(right))
 		}
 	}
 }
