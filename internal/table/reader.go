@@ -157,7 +157,8 @@ func (r *Reader) split() (isPlain bool) {
 			others++
 		}
 	}
-	r.row, r.unquoted = append(row, line[start:]), rest
+	row = append(row, line[start:])
+	r.row, r.unquoted = row, rest
 	r.skipped++
 	return others == 0
 }
