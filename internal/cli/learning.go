@@ -38,7 +38,9 @@ func count(least, most int, field func(*method.Settings) *int) func(*method.Sett
 }
 
 func word[T ~string](field func(*method.Settings) *T, choices ...T) func(*method.Settings, string) error {
-	return func(s *method.Settings, value string) error { return newChoice(field(s), choices).Set(value) }
+	return func(s *method.Settings, value string) error {
+		return (&choice[T]{field(s), wordsOf(choices)}).Set(value)
+	}
 }
 
 func setHidden(s *method.Settings, value string) error {
@@ -68,7 +70,7 @@ type learning struct {
 
 func (l *learning) addFlags(cmd *cobra.Command, defaultMethod string) {
 	l.settings = []*setting{
-		{name: "method", usage: "the learner's `NAME`: " + strings.Join(newChoice(new(method.Name), method.All()).words, ", "), values: []string{defaultMethod},
+		{name: "method", usage: "the learner's `NAME`: " + strings.Join(wordsOf(method.All()), ", "), values: []string{defaultMethod},
 			set: word(func(s *method.Settings) *method.Name { return &s.Method }, append(method.All(), method.Baseline)...)},
 		{name: "k", usage: "knn's `N` neighbours (default 17)", set: count(1, 1000, func(s *method.Settings) *int { return &s.K })},
 		{name: "distance", usage: "knn's distance, by `NAME`: euclidean (default), manhattan", set: word(func(s *method.Settings) *neighbors.Distance { return &s.Distance }, neighbors.Euclidean, neighbors.Manhattan)},
@@ -86,7 +88,7 @@ func (l *learning) addFlags(cmd *cobra.Command, defaultMethod string) {
 			cmd.Flags().StringSliceVar(&s.values, s.name, s.values, s.usage)
 		}
 	}
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("method", cobra.FixedCompletions(newChoice(new(method.Name), method.All()).words, cobra.ShellCompDirectiveNoFileComp)))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("method", cobra.FixedCompletions(wordsOf(method.All()), cobra.ShellCompDirectiveNoFileComp)))
 	cmd.Flags().BoolVar(&l.base.Balance, "balance", false, "oversample the training rows by SMOTE until the classes are equal")
 	cmd.Flags().IntVar(&l.folds, "folds", 10, "score by `N` folds")
 	addSeedFlag(cmd, &l.base.Seed)
@@ -106,7 +108,7 @@ func (l *learning) combinations() ([]method.Settings, error) {
 	for _, flag := range l.settings {
 		values := flag.values
 		if flag.name == "method" && (l.wantsAll() || len(values) == 0) {
-			values = newChoice(new(method.Name), method.All()).words
+			values = wordsOf(method.All())
 		} else if len(values) == 0 {
 			continue
 		}

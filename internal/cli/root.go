@@ -84,7 +84,7 @@ func needsInput(what string) cobra.PositionalArgs {
 
 // choiceFlag adds a flag that takes one of a few words, and completes them.
 func choiceFlag[T ~string](cmd *cobra.Command, value *T, name, usage string, choices ...T) {
-	c := newChoice(value, choices)
+	c := &choice[T]{value, wordsOf(choices)}
 	cmd.Flags().Var(c, name, usage+": "+strings.Join(c.words, ", "))
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(c.words, cobra.ShellCompDirectiveNoFileComp)))
 }
@@ -94,12 +94,11 @@ type choice[T ~string] struct {
 	words []string
 }
 
-func newChoice[T ~string](value *T, choices []T) *choice[T] {
-	c := &choice[T]{value: value}
+func wordsOf[T ~string](choices []T) (words []string) {
 	for _, word := range choices {
-		c.words = append(c.words, string(word))
+		words = append(words, string(word))
 	}
-	return c
+	return words
 }
 
 func (c *choice[T]) String() string { return string(*c.value) }

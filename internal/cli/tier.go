@@ -229,7 +229,6 @@ The baseline row always answers with the commonest class.`,
 }
 
 func newTierOversample() *cobra.Command {
-	const mostCells = 1 << 30
 	var in users
 	var out output
 	var seed uint64
@@ -248,7 +247,7 @@ tier evaluate --balance, which oversamples inside each fold.`,
 				if err != nil {
 					return err
 				}
-				wanted, most := max(rows, min(times, mostCells)*len(task.Rows)), mostCells/len(task.Table.Columns)
+				wanted, most := max(rows, min(times, table.MaxCells)*len(task.Rows)), table.MaxCells/len(task.Table.Columns)
 				if (times != 0 || rows != 0) && (wanted < len(task.Rows) || wanted > most) {
 					return fmt.Errorf("%s: it can grow to between %d and %d rows; give another --times or --rows", task.Table.Name, len(task.Rows), most)
 				}

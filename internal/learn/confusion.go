@@ -45,12 +45,11 @@ func (c Confusion) Macro() (mean Scores) {
 
 // Accuracy returns the share of rows that are right.
 func (c Confusion) Accuracy() float64 {
-	var right, all int
+	right := 0
 	for class := range c {
-		_, rows := c.Class(class)
-		right, all = right+c[class][class], all+rows
+		right += c[class][class]
 	}
-	return float64(right) / float64(all)
+	return float64(right) / float64(c.Rows())
 }
 
 // Rows returns how many were counted.

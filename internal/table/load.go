@@ -18,8 +18,8 @@ import (
 
 const (
 	chunkSize = 1 << 20
-	// maxCells takes 8 GB.
-	maxCells = 1 << 30
+	// MaxCells bounds a table that is held whole. They take 8 GB.
+	MaxCells = 1 << 30
 )
 
 // Load reads a whole table, on every core. A column holds numbers or times if most of its cells do, and then all must.
@@ -174,8 +174,8 @@ func (t *Table) readChunks(r *Reader) error {
 			break
 		}
 		lines := bytes.Count(text, []byte{'\n'})
-		if line += lines; line > maxCells/len(t.Columns) {
-			c.err = fmt.Errorf("%s: it is over the limit of %d cells; split it, or leave out columns", t.Name, maxCells)
+		if line += lines; line > MaxCells/len(t.Columns) {
+			c.err = fmt.Errorf("%s: it is over the limit of %d cells; split it, or leave out columns", t.Name, MaxCells)
 			break
 		}
 		workers.Go(func() error {

@@ -113,8 +113,9 @@ func Label(t *table.Table, columns tabular.Columns, seed uint64) (*Labelling, er
 	for row := range t.Rows() {
 		known := false
 		for i, m := range measures {
-			if point[i] = 0; !math.IsNaN(m.of(t.Numbers(row))) {
-				point[i], known = float32(math.Cbrt(m.of(t.Numbers(row)))), true
+			point[i] = 0
+			if value := m.of(t.Numbers(row)); !math.IsNaN(value) {
+				point[i], known = float32(math.Cbrt(value)), true
 			}
 		}
 		if known {
