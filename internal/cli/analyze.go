@@ -45,8 +45,9 @@ What could not be measured is left empty.`,
 	flags := cmd.Flags()
 	choiceFlag(cmd, &a.by, "by", "what a row is", bySummary, byFlow, view.BySubscriber, view.ByService, view.ByApp)
 	flags.DurationVar(&a.interval, "interval", 0, "give a row for each period of `DURATION`, a multiple of 10s")
-	choiceFlag(cmd, &a.features, "features", "add the classifier's features to --by flow", "paper")
+	choiceFlag(cmd, &a.features, "features", "add the traffic paper's features to --by flow", "paper")
 	a.traffic.addFlags(cmd)
+	a.yardsticks.addFlags(cmd, "mos-model")
 	a.output.addFlags(cmd)
 	return cmd
 }
@@ -85,7 +86,7 @@ func (a *analyze) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	config.Interval = a.interval
+	config.Interval, config.PaperFeatures = a.interval, config.PaperFeatures || a.features != ""
 	return a.write(a.files(paths), func(target table.Target) error {
 		rowsWouldCrossIt := target.Terminal && (a.by == byFlow || a.interval != 0)
 		captures, err := a.captures(paths, !rowsWouldCrossIt)

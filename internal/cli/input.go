@@ -94,6 +94,23 @@ func (t *tables) read(path string, use func(table.Source) error) (err error) {
 	return use(src)
 }
 
+// loadTables joins tables that have the same columns.
+func (t *tables) loadTables(paths []string, isText func(string) bool) (all *table.Table, err error) {
+	for _, path := range paths {
+		if err := t.read(path, func(src table.Source) error {
+			one, err := table.Load(src, isText)
+			if err != nil || all == nil {
+				all = one
+				return err
+			}
+			return all.Append(one)
+		}); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
 // captures opens capture files, and shows on a terminal how far they have been read.
 type captures struct {
 	inputs []packet.Input

@@ -14,6 +14,8 @@ import (
 	"github.com/qoescope/qoescope/internal/learn/neighbors"
 	"github.com/qoescope/qoescope/internal/learn/neural"
 	"github.com/qoescope/qoescope/internal/learn/tabular"
+	"github.com/qoescope/qoescope/internal/table"
+	"github.com/qoescope/qoescope/internal/view"
 )
 
 const (
@@ -63,16 +65,19 @@ func setCost(s *method.Settings, value string) (err error) {
 
 // learning holds the flags that choose and set learners.
 type learning struct {
+	methods  []method.Name
+	defaults map[string][]string // by flag
 	settings []*setting
 	base     method.Settings
 	folds    int
+	isGiven  func(flag string) bool
 }
 
-func (l *learning) addFlags(cmd *cobra.Command, defaultMethod string) {
+func (l *learning) addFlags(cmd *cobra.Command) {
 	l.settings = []*setting{
-		{name: "method", usage: "the learner's `NAME`: " + strings.Join(wordsOf(method.All()), ", "), values: []string{defaultMethod},
-			set: word(func(s *method.Settings) *method.Name { return &s.Method }, append(method.All(), method.Baseline)...)},
-		{name: "k", usage: "knn's `N` neighbours (default 17)", set: count(1, 1000, func(s *method.Settings) *int { return &s.K })},
+		{name: "method", usage: "the learner's `NAME`: " + strings.Join(wordsOf(l.methods), ", "),
+			set: word(func(s *method.Settings) *method.Name { return &s.Method }, append(slices.Clone(l.methods), method.Baseline)...)},
+		{name: "k", usage: "knn's `N` neighbours", set: count(1, 1000, func(s *method.Settings) *int { return &s.K })},
 		{name: "distance", usage: "knn's distance, by `NAME`: euclidean (default), manhattan", set: word(func(s *method.Settings) *neighbors.Distance { return &s.Distance }, neighbors.Euclidean, neighbors.Manhattan)},
 		{name: "trees", usage: "forest's `N` trees, or boost's rounds (default 100)", set: count(1, 10_000, func(s *method.Settings) *int { return &s.Trees })},
 		{name: "epochs", usage: "a network's `N` passes over the rows (default 100, fewer past 32,000 rows)", set: count(1, 100_000, func(s *method.Settings) *int { return &s.Epochs })},
@@ -81,14 +86,18 @@ func (l *learning) addFlags(cmd *cobra.Command, defaultMethod string) {
 		{name: "cost", usage: "the cascade's `COST` of filtering a row wrongly (default 30)", set: setCost},
 		{name: "scaling", usage: "the curve before standardising, by `NAME`: auto (default), linear, root, log", set: word(func(s *method.Settings) *learn.Curve { return &s.Scaling }, method.Auto, learn.Linear, learn.Root, learn.Log)},
 	}
+	if !slices.Contains(l.methods, method.Cascade) {
+		l.settings = slices.DeleteFunc(l.settings, func(s *setting) bool { return s.name == "filter" || s.name == "cost" })
+	}
+	l.isGiven = cmd.Flags().Changed
 	for _, s := range l.settings {
 		if s.name == "hidden" {
 			cmd.Flags().StringArrayVar(&s.values, s.name, nil, s.usage)
 		} else {
-			cmd.Flags().StringSliceVar(&s.values, s.name, s.values, s.usage)
+			cmd.Flags().StringSliceVar(&s.values, s.name, l.defaults[s.name], s.usage)
 		}
 	}
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("method", cobra.FixedCompletions(wordsOf(method.All()), cobra.ShellCompDirectiveNoFileComp)))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("method", cobra.FixedCompletions(wordsOf(l.methods), cobra.ShellCompDirectiveNoFileComp)))
 	cmd.Flags().BoolVar(&l.base.Balance, "balance", false, "oversample the training rows by SMOTE until the classes are equal")
 	cmd.Flags().IntVar(&l.folds, "folds", 10, "score by `N` folds")
 	addSeedFlag(cmd, &l.base.Seed)
@@ -108,7 +117,7 @@ func (l *learning) combinations() ([]method.Settings, error) {
 	for _, flag := range l.settings {
 		values := flag.values
 		if flag.name == "method" && (l.wantsAll() || len(values) == 0) {
-			values = wordsOf(method.All())
+			values = wordsOf(l.methods)
 		} else if len(values) == 0 {
 			continue
 		}
@@ -142,9 +151,35 @@ func (l *learning) completed(combinations []method.Settings, task *tabular.Task)
 		}
 	}
 	for _, flag := range l.settings {
-		if len(flag.values) > 0 && !used[flag.name] {
+		if l.isGiven(flag.name) && !used[flag.name] {
 			return nil, fmt.Errorf("--%s: %s has no such setting; leave it out, or choose another --method", flag.name, distinct[len(distinct)-1].Method)
 		}
 	}
 	return distinct, nil
+}
+
+func checkFolds(folds int) error {
+	if folds < 2 {
+		return fmt.Errorf("--folds %d: give 2 or more", folds)
+	}
+	return nil
+}
+
+// checkTraining takes the number of combinations that a train command's lists make.
+func checkTraining(cmd *cobra.Command, combinations, folds int) error {
+	if combinations > 1 {
+		return fmt.Errorf("a model has one method and one value for each setting; compare lists with %s evaluate", cmd.Parent().Name())
+	}
+	if folds < 0 || folds == 1 {
+		return fmt.Errorf("--folds %d: give 2 or more, or 0 for no score", folds)
+	}
+	return nil
+}
+
+// reported gives a classifier its description for a report.
+func reported(cmd *cobra.Command, model storable, d learn.Description) *trained {
+	if d.Scores != nil {
+		note(cmd, "%s: accuracy %.3f and macro-F1 %.3f on %.0f unseen rows", d.Method, d.Scores["accuracy"], d.Scores["macro_f1"], d.Scores["unseen_rows"])
+	}
+	return &trained{model, func(target table.Target) error { return view.Model(target, d, "") }}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/qoescope/qoescope/internal/learn"
 	"github.com/qoescope/qoescope/internal/learn/tabular"
+	"github.com/qoescope/qoescope/internal/service"
 	"github.com/qoescope/qoescope/internal/table"
 	"github.com/qoescope/qoescope/internal/tier"
 	"github.com/qoescope/qoescope/internal/view"
@@ -43,7 +44,7 @@ func describeModel(target table.Target, src table.Source) error {
 		return err
 	}
 	words := ""
-	if description.Kind == tier.ModelKind {
+	if description.Kind == tier.ModelKind || description.Kind == service.ModelKind {
 		model, err := tabular.ReadModel(src.Name, &file, description.Kind)
 		if err != nil {
 			return err

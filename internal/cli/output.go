@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -28,13 +29,17 @@ func (o *output) addFlags(cmd *cobra.Command) {
 
 // write calls produce with where the result goes. A file gets its name only if produce succeeds.
 func (o *output) write(inputs []string, produce func(table.Target) error) error {
-	target := table.Target{Format: o.format}
-	if target.Format == "" {
+	format := o.format
+	if format == "" {
 		if extension := strings.ToLower(filepath.Ext(o.path)); slices.Contains([]string{".xlsx", ".xls", ".tsv", ".arff", ".gz"}, extension) {
 			return fmt.Errorf("%s: results can't be written as %s; name it .csv, .json, .jsonl or .parquet, or give --format", o.path, extension)
 		}
-		target.Format = table.FormatOf(o.path)
+		format = table.FormatOf(o.path)
 	}
+	return o.open(inputs, table.Target{Format: format}, produce)
+}
+
+func (o *output) open(inputs []string, target table.Target, produce func(table.Target) error) error {
 	if o.path == "" || o.path == standardStream {
 		target.Out, target.Terminal = os.Stdout, isTerminal(os.Stdout)
 		target.Colour = target.Terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
@@ -85,4 +90,48 @@ func (o *output) spare(inputs []string) error {
 		}
 	}
 	return nil
+}
+
+// modelOutput holds train's flags: the model goes to a file, and a report on it to standard output.
+type modelOutput struct{ file, report output }
+
+func (o *modelOutput) addFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVarP(&o.file.path, "output", "o", "", "write the model to `FILE`")
+	choiceFlag(cmd, &o.report.format, "format", "the report's format", table.Formats()...)
+}
+
+type storable interface{ Write(io.Writer) error }
+
+type trained struct {
+	model  storable
+	report func(table.Target) error
+}
+
+func (o *modelOutput) write(inputs []string, train func() (*trained, error)) error {
+	if o.file.path == "" {
+		return errors.New("name the model's file with -o FILE")
+	}
+	var result *trained
+	err := o.file.open(inputs, table.Target{}, func(target table.Target) (err error) {
+		if target.Terminal {
+			return errors.New("a terminal can't show a model; name a file with -o")
+		}
+		if result, err = train(); err != nil {
+			return err
+		}
+		return result.model.Write(target.Out)
+	})
+	switch {
+	case err != nil:
+		return err
+	case o.file.isStandardOutput():
+		return result.report(table.Target{Out: os.Stderr, Format: table.Aligned, Terminal: true})
+	}
+	return o.report.write(nil, result.report)
+}
+
+func (o *output) isStandardOutput() bool {
+	file, fileErr := os.Stat(o.path)
+	standard, standardErr := os.Stdout.Stat()
+	return o.path == standardStream || fileErr == nil && standardErr == nil && os.SameFile(file, standard)
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -44,7 +45,7 @@ func newRoot() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newAnalyze(), newMOS(), newTier(), newModel())
+	root.AddCommand(newAnalyze(), newService(), newMOS(), newTier(), newModel())
 	return root
 }
 
@@ -112,4 +113,21 @@ func (c *choice[T]) Set(word string) error {
 		}
 	}
 	return fmt.Errorf("use one of %s", strings.Join(c.words, ", "))
+}
+
+// choicesFlag is choiceFlag, for a list.
+func choicesFlag[T ~string](cmd *cobra.Command, values *[]T, name, usage string, choices ...T) {
+	words := wordsOf(choices)
+	cmd.Flags().Func(name, usage+", as `WORD,...`: "+strings.Join(words, ", "), func(list string) error {
+		for word := range strings.SplitSeq(list, ",") {
+			var value T
+			if err := (&choice[T]{&value, words}).Set(strings.TrimSpace(word)); err != nil {
+				return err
+			} else if !slices.Contains(*values, value) {
+				*values = append(*values, value)
+			}
+		}
+		return nil
+	})
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)))
 }

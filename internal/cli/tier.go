@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -16,6 +17,10 @@ import (
 )
 
 const anyUsers = "a table of subscribers, or a capture"
+
+func tierLearning(defaultMethod string) learning {
+	return learning{methods: method.All(), defaults: map[string][]string{"method": {defaultMethod}, "k": {"17"}}}
+}
 
 func newTier() *cobra.Command {
 	cmd := newGroup("tier", "Sort subscribers into low, medium and high consumption")
@@ -84,48 +89,35 @@ func newTierLabel() *cobra.Command {
 
 func newTierTrain() *cobra.Command {
 	var in users
-	var learner learning
-	out := output{format: table.Aligned} // so that the file may have any extension
+	learner := tierLearning(string(method.SVM))
+	var out modelOutput
 	cmd := &cobra.Command{
 		Use:   "train INPUT... -o MODEL",
 		Short: "Learn tiers from labelled subscribers, and write a model",
 		Args:  needsInput(anyUsers),
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			combinations, err := learner.combinations()
-			switch {
-			case err != nil:
+			if err = cmp.Or(err, checkTraining(cmd, len(combinations), learner.folds)); err != nil {
 				return err
-			case len(combinations) > 1:
-				return errors.New("a model has one method and one value for each setting; compare lists with tier evaluate")
-			case out.path == "":
-				return errors.New("name the model's file with -o FILE")
-			case learner.folds < 0 || learner.folds == 1:
-				return fmt.Errorf("--folds %d: give 2 or more, or 0 for no score", learner.folds)
 			}
-			return out.write(in.files(paths), func(target table.Target) error {
-				if target.Terminal {
-					return errors.New("a terminal can't show a model; name a file with -o")
-				}
+			return out.write(in.files(paths), func() (*trained, error) {
 				task, settings, err := in.taskFor(cmd, paths, &learner, combinations)
 				if err != nil {
-					return err
+					return nil, err
 				}
 				model, err := withProgress("training", func(progress learn.Progress) (*tabular.Model, error) {
 					return task.Train(tier.ModelKind, settings[0], learner.folds, progress)
 				})
 				if err != nil {
-					return err
+					return nil, err
 				}
-				if scores := model.Description.Scores; scores != nil {
-					note(cmd, "%s: accuracy %.3f and macro-F1 %.3f on %.0f unseen rows", model.Description.Method, scores["accuracy"], scores["macro_f1"], scores["unseen_rows"])
-				}
-				return model.Write(target.Out)
+				return reported(cmd, model, model.Description), nil
 			})
 		},
 	}
 	in.addTaskFlags(cmd)
-	learner.addFlags(cmd, string(method.SVM))
-	cmd.Flags().StringVarP(&out.path, "output", "o", "", "write the model to `FILE`")
+	learner.addFlags(cmd)
+	out.addFlags(cmd)
 	return cmd
 }
 
@@ -161,7 +153,11 @@ func newTierPredict() *cobra.Command {
 				if predictions.Strange != nil {
 					warn(cmd, "%s: the model has seen none of the values in column %s; spell them as in training", t.Name, tabular.Few(predictions.Strange))
 				}
-				return view.Classes(target, t, predictions)
+				result := view.NewClasses(target, nil, 2)
+				if err := result.Add(t, predictions); err != nil {
+					return err
+				}
+				return result.Close()
 			})
 		},
 	}
@@ -173,10 +169,9 @@ func newTierPredict() *cobra.Command {
 
 func newTierEvaluate() *cobra.Command {
 	var in users
-	var learner learning
+	learner := tierLearning(allMethods)
 	var out output
-	var holdOut float64
-	by := "method"
+	var test trials
 	cmd := &cobra.Command{
 		Use:   "evaluate INPUT...",
 		Short: "Compare methods and settings on subscribers that they were not trained on",
@@ -189,17 +184,12 @@ The baseline row always answers with the commonest class.`,
   qoescope tier evaluate users.csv --method mlp --by class`,
 		Args: needsInput(anyUsers),
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			combinations, err := learner.combinations()
-			switch {
-			case err != nil:
+			combinations, protocol, err := test.plan(cmd, &learner)
+			if err != nil {
 				return err
-			case learner.folds < 2:
-				return fmt.Errorf("--folds %d: give 2 or more", learner.folds)
-			case cmd.Flags().Changed("holdout") && !(holdOut > 0 && holdOut < 1):
-				return fmt.Errorf("--holdout %v: give a share between 0 and 1, such as 0.2", holdOut)
 			}
 			return out.write(in.files(paths), func(target table.Target) error {
-				task, settings, err := in.taskFor(cmd, paths, &learner, slices.Insert(combinations, 0, method.Settings{Method: method.Baseline, Seed: learner.base.Seed}))
+				task, settings, err := in.taskFor(cmd, paths, &learner, combinations)
 				if err != nil {
 					return err
 				}
@@ -208,22 +198,18 @@ The baseline row always answers with the commonest class.`,
 					settings = slices.DeleteFunc(settings, func(s method.Settings) bool { return s.Method == method.Cascade })
 				}
 				results, err := withProgress("evaluating", func(progress learn.Progress) ([]tabular.Result, error) {
-					return task.Evaluate(settings, tabular.Protocol{Folds: learner.folds, HoldOut: holdOut, Seed: learner.base.Seed}, progress)
+					return task.Evaluate(settings, protocol, progress)
 				})
 				if err != nil {
 					return err
-				} else if by == "class" {
-					return view.EvaluationByClass(target, results, task.Classes)
 				}
-				return view.Evaluation(target, results)
+				return test.write(target, results, task.Classes)
 			})
 		},
 	}
 	in.addTaskFlags(cmd)
-	learner.addFlags(cmd, allMethods)
-	cmd.Flags().Float64Var(&holdOut, "holdout", 0, "test once, on this `SHARE` of the rows, and not by folds")
-	choiceFlag(cmd, &by, "by", "what a row is", "method", "class")
-	cmd.MarkFlagsMutuallyExclusive("folds", "holdout")
+	learner.addFlags(cmd)
+	test.addFlags(cmd)
 	out.addFlags(cmd)
 	return cmd
 }

@@ -8,23 +8,30 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/qoescope/qoescope/internal/mos"
 	"github.com/qoescope/qoescope/internal/packet"
 	"github.com/qoescope/qoescope/internal/pipeline"
 	"github.com/qoescope/qoescope/internal/service"
 	"github.com/qoescope/qoescope/internal/subscriber"
+	"github.com/qoescope/qoescope/internal/table"
 )
 
 // traffic holds the flags that every command which reads captures shares.
 type traffic struct {
 	tables
-	local       []string
-	subscribers string
-	catalogues  []string
-	maxFlows    int
+	local        []string
+	subscribers  string
+	catalogues   []string
+	maxFlows     int
+	serviceModel string
+	yardsticks   yardsticks
 }
 
 func (t *traffic) addFlags(cmd *cobra.Command) {
+	t.addMeterFlags(cmd)
+	cmd.Flags().StringVar(&t.serviceModel, "service-model", "", "tell nameless flows' services by the `FILE` that service train wrote")
+}
+
+func (t *traffic) addMeterFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringSliceVar(&t.local, "local", nil, "the subscribers' networks, as `CIDR,...` (default: private, CGNAT and ULA)")
 	flags.StringVar(&t.subscribers, "subscribers", "", "a table `FILE` of address,name,group and optionally down_kbps,up_kbps")
@@ -35,7 +42,7 @@ func (t *traffic) addFlags(cmd *cobra.Command) {
 
 // files returns every file that a run on some paths reads.
 func (t *traffic) files(paths []string) []string {
-	return slices.Concat(paths, t.catalogues, []string{t.subscribers})
+	return slices.Concat(paths, t.catalogues, t.yardsticks.files(), []string{t.subscribers, t.serviceModel})
 }
 
 func (t *traffic) config() (config pipeline.Config, err error) {
@@ -50,7 +57,7 @@ func (t *traffic) config() (config pipeline.Config, err error) {
 		}
 		local = append(local, network)
 	}
-	classifier := &service.Classifier{Model: service.DefaultModel}
+	classifier := &service.Classifier{}
 	config = pipeline.Config{Directory: subscriber.NewDirectory(local), Classifier: classifier, MaxFlows: t.maxFlows, OpenFlows: newPacer().follow}
 	if t.subscribers != "" {
 		if err := t.read(t.subscribers, config.Directory.ReadAccounts); err != nil {
@@ -65,8 +72,26 @@ func (t *traffic) config() (config pipeline.Config, err error) {
 			return config, err
 		}
 	}
-	config.Curves, err = mos.DefaultModel()
+	if t.serviceModel != "" {
+		if classifier.Model, err = t.readServiceModel(t.serviceModel); err != nil {
+			return config, err
+		}
+		config.PaperFeatures = classifier.Model.Set == service.Paper
+	}
+	config.Curves, err = t.yardsticks.load(&t.tables)
 	return config, err
+}
+
+// readServiceModel takes "" for the built-in one.
+func (t *tables) readServiceModel(path string) (model *service.Model, err error) {
+	if path == "" {
+		return service.DefaultModel(), nil
+	}
+	err = t.read(path, func(src table.Source) (err error) {
+		model, err = service.ReadModel(src.Name, src.In)
+		return err
+	})
+	return model, err
 }
 
 // run plays captures into a sink, and returns what to warn of.
@@ -81,6 +106,20 @@ func (c *captures) run(cmd *cobra.Command, config pipeline.Config, sink pipeline
 		warnings = append(warnings, fmt.Sprintf("the table was full, so %d flows were ended early and may count twice; raise --max-flows to keep them whole", stats.Evicted))
 	}
 	return stats, append(warnings, stream.Warnings...), err
+}
+
+// play is run, for a command that has nothing to show meanwhile.
+func (t *traffic) play(cmd *cobra.Command, paths []string, config pipeline.Config, sink pipeline.Sink) error {
+	captures, err := t.captures(paths, true)
+	if err != nil {
+		return err
+	}
+	stats, warnings, err := captures.run(cmd, config, sink)
+	if err == nil {
+		warnAll(cmd, warnings)
+		warnUndecodable(cmd, stats)
+	}
+	return err
 }
 
 func warnUndecodable(cmd *cobra.Command, stats pipeline.Stats) {

@@ -6,7 +6,6 @@ import (
 	"github.com/qoescope/qoescope/internal/flow"
 	"github.com/qoescope/qoescope/internal/learn/method"
 	"github.com/qoescope/qoescope/internal/learn/tabular"
-	"github.com/qoescope/qoescope/internal/packet"
 	"github.com/qoescope/qoescope/internal/pipeline"
 	"github.com/qoescope/qoescope/internal/table"
 	"github.com/qoescope/qoescope/internal/tier"
@@ -32,52 +31,21 @@ func (u *users) addFlags(cmd *cobra.Command) {
 func (u *users) addTaskFlags(cmd *cobra.Command) {
 	u.addFlags(cmd)
 	cmd.Flags().StringSliceVar(&u.order, "order", nil, "the classes from low to high, as `CLASS,...`, where their names don't say")
-	cmd.Flags().StringVar(&u.roles.Group, "group", "", "keep rows that agree in `COLUMN` in one fold (default: an identifier that repeats)")
+	cmd.Flags().StringVar(&u.roles.Group, "group", "", "keep rows that agree in `COLUMN` in one fold, or none (default: an identifier that repeats)")
 }
-
-type usageSink struct{ usage *tier.Usage }
-
-func (s usageSink) Add(r *pipeline.Record) error {
-	s.usage.Add(tier.Flow{
-		Subscriber: r.Subscriber.String(), App: r.App, Service: r.Service, Duration: r.Last.Sub(r.First),
-		Packets: r.Packets[flow.Up] + r.Packets[flow.Down], Bytes: r.TotalBytes(),
-	})
-	return nil
-}
-
-func (usageSink) Complete(packet.Time) error { return nil }
 
 func (u *users) loadCaptures(cmd *cobra.Command, paths []string, usage *tier.Usage) error {
 	config, err := u.config()
 	if err != nil {
 		return err
 	}
-	captures, err := u.captures(paths, true)
-	if err != nil {
-		return err
-	}
-	stats, warnings, err := captures.run(cmd, config, usageSink{usage})
-	if err == nil {
-		warnAll(cmd, warnings)
-		warnUndecodable(cmd, stats)
-	}
-	return err
-}
-
-func (u *users) loadTables(paths []string, isText func(string) bool) (all *table.Table, err error) {
-	for _, path := range paths {
-		if err := u.read(path, func(src table.Source) error {
-			t, err := table.Load(src, isText)
-			if err != nil || all == nil {
-				all = t
-				return err
-			}
-			return all.Append(t)
-		}); err != nil {
-			return nil, err
-		}
-	}
-	return all, nil
+	return u.play(cmd, paths, config, pipeline.Each(func(r *pipeline.Record) error {
+		usage.Add(tier.Flow{
+			Subscriber: r.Subscriber.String(), App: r.App, Service: r.Service, Duration: r.Last.Sub(r.First),
+			Packets: r.Packets[flow.Up] + r.Packets[flow.Down], Bytes: r.TotalBytes(),
+		})
+		return nil
+	}))
 }
 
 // load returns a row for each subscriber, whatever the inputs are.

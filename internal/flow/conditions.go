@@ -37,6 +37,7 @@ type Conditions struct {
 	Active time.Duration
 	// RTT is the whole round trip or, where only one side's can be seen, that.
 	RTT         time.Duration
+	TailRTT     Tail          // of this slice alone
 	SideRTT     time.Duration // of DelaySide
 	AccessQueue time.Duration // the part of RTT above the access side's floor
 	Loss        float64
@@ -127,7 +128,7 @@ func (f *Flow) judgeDelay(c *Conditions) {
 	isTimed := f.path.timings >= enoughTimings || f.quic != nil
 	switch {
 	case e.rtt > 0 && (isTimed || hasOther):
-		c.RTT = e.rtt
+		c.RTT, c.TailRTT = e.rtt, f.slice.WholeRTT.Tail()
 	case hasOther: // half a round trip is too little to score on alone
 		c.RTT = e.sides[Access] + e.sides[Internet]
 	}

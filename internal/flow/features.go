@@ -52,12 +52,6 @@ func (f *Features) Add(d Direction, at packet.Time, length uint32) {
 	s.shortest, s.longest = min(s.shortest, length), max(s.longest, length)
 }
 
-// Packets returns the packets of a direction, with offloaded segments counted as they were on the wire.
-func (f *Features) Packets(d Direction) uint64 { return f[d].packets }
-
-// Bytes returns the IP bytes of those packets.
-func (f *Features) Bytes(d Direction) uint64 { return f[d].bytes }
-
 // Vector returns the features. Variances are the population's, and what has no packet or no gap is 0.
 func (f *Features) Vector() (v [FeatureCount]float64) {
 	for d := range f {

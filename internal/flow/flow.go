@@ -30,6 +30,9 @@ const (
 	fullSize = 1000
 )
 
+// Totals are a flow's packets and IP bytes by direction, with offloaded segments counted as they were on the wire.
+type Totals struct{ Packets, Bytes [2]uint64 }
+
 // An Observer follows one flow. It must not keep the flow after End.
 type Observer interface {
 	// Slice takes a finished slice, which is the observer's until it calls Meter.Recycle, and the conditions that held in it.
@@ -56,13 +59,18 @@ type Flow struct {
 	usesDNSPort   bool
 	adoptable     bool
 	spoke         [2]bool
+	shaped        bool // its opening is over
 	outageSide    Side
 	id            packet.FlowID // of up
 	lineAtLast    [2]uint64
 	media         *media
 	inspector     sniff.Inspector
-	Features      Features
-	runs          [2]run
+	player        *player
+	// Features is nil unless the meter is told to gather them.
+	Features *Features
+	Totals   Totals
+	runs     [2]run
+	Shape    Shape
 
 	up           packet.Tuple
 	First        packet.Time
@@ -96,7 +104,7 @@ func (f *Flow) Subscriber() subscriber.Subscriber {
 }
 
 // Packets returns the packets of both directions so far.
-func (f *Flow) Packets() uint64 { return f.Features.Packets(Up) + f.Features.Packets(Down) }
+func (f *Flow) Packets() uint64 { return f.Totals.Packets[Up] + f.Totals.Packets[Down] }
 
 // Clues are what a flow's contents and its neighbours say about its service.
 type Clues struct {
@@ -110,12 +118,12 @@ type Clues struct {
 	Media         Media
 }
 
-// sharedFront is the name in the outer ClientHello of every site behind Cloudflare's encrypted one.
-const sharedFront = "cloudflare-ech.com"
+// SharedFront is the name in the outer ClientHello of every site behind Cloudflare's encrypted one.
+const SharedFront = "cloudflare-ech.com"
 
 // Name returns the server's name, from TLS, QUIC or HTTP, or else from DNS.
 func (f *Flow) Name() string {
-	if name := f.inspector.Name; name != "" && (name != sharedFront || f.resolvedName == "") {
+	if name := f.inspector.Name; name != "" && (name != SharedFront || f.resolvedName == "") {
 		return name
 	}
 	return f.resolvedName
@@ -175,14 +183,31 @@ func (f *Flow) add(p *packet.Packet) {
 		f.spoke[d] = true
 		f.answered = f.spoke[d.Reverse()]
 	}
+	if f.player != nil && p.PayloadLength > 0 {
+		f.addToPlayer(p.Time, d, p.PayloadLength)
+	} else if f.player == nil && f.Totals.Bytes[Down] >= playerBytes {
+		f.joinPlayer(p.Time)
+	}
 	if f.tcp != nil {
 		f.addSegment(p, d)
 		return
 	}
-	f.Features.Add(d, p.Time, p.Length)
+	f.count(d, p.Time, p.Length, p.PayloadLength)
 	f.addBurst(p, d)
 	if p.HasLead {
 		f.addDatagram(p, d)
+	}
+}
+
+// count takes a packet as it was on the wire.
+func (f *Flow) count(d Direction, at packet.Time, length, payload uint32) {
+	f.Totals.Packets[d]++
+	f.Totals.Bytes[d] += uint64(length)
+	if !f.shaped && payload > 0 {
+		f.shaped = !f.Shape.Add(d, at, payload)
+	}
+	if f.Features != nil {
+		f.Features.Add(d, at, length)
 	}
 }
 

@@ -57,16 +57,35 @@ func (h *Histogram) Merge(other *Histogram) {
 	}
 }
 
-// Median returns the lower median, or 0 if nothing was counted.
-func (h *Histogram) Median() time.Duration {
-	var total, below uint64
+func (h *Histogram) total() (total uint64) {
 	for _, entry := range h.entries {
 		total += entry & countMask
 	}
+	return total
+}
+
+// Median returns the lower median, or 0 if nothing was counted.
+func (h *Histogram) Median() time.Duration {
+	total, below := h.total(), uint64(0)
 	for _, entry := range h.entries {
 		if below += entry & countMask; 2*below >= total {
 			return middleOf(entry >> countBits)
 		}
 	}
 	return 0
+}
+
+// A Tail is the 90th, 95th, 99th and 99.9th percentiles of a round trip. One that is not known is 0.
+type Tail [4]time.Duration
+
+// Tail returns the percentiles by nearest rank.
+func (h *Histogram) Tail() (tail Tail) {
+	thousandthsAbove := [len(tail)]uint64{100, 50, 10, 1}
+	total, above, next := h.total(), uint64(0), len(tail)-1
+	for at := len(h.entries) - 1; at >= 0 && next >= 0; at-- {
+		for above += h.entries[at] & countMask; next >= 0 && 1000*above > thousandthsAbove[next]*total; next-- {
+			tail[next] = middleOf(h.entries[at] >> countBits)
+		}
+	}
+	return tail
 }

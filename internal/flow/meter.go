@@ -29,6 +29,8 @@ type Load struct{ Flows, Lone int }
 type Meter struct {
 	// Resumed is when the capture last went on after a hole. What was sent in that is not lost.
 	Resumed packet.Time
+	// GathersFeatures gives each new flow the paper's.
+	GathersFeatures bool
 
 	directory *subscriber.Directory
 	observe   func() Observer
@@ -38,6 +40,7 @@ type Meter struct {
 	lone      int
 	lines     map[subscriber.Subscriber]*line
 	hints     hints
+	players   map[uint64]*player // by the id of a hintKey
 
 	spareFlows       spare.Pool[Flow]
 	spareConnections spare.Pool[connection]
@@ -51,7 +54,7 @@ type Meter struct {
 
 // NewMeter returns an empty meter. It calls observe for each flow, when its first slice ends.
 func NewMeter(directory *subscriber.Directory, observe func() Observer) *Meter {
-	return &Meter{directory: directory, observe: observe, flows: newFlowTable(), lines: map[subscriber.Subscriber]*line{}}
+	return &Meter{directory: directory, observe: observe, flows: newFlowTable(), lines: map[subscriber.Subscriber]*line{}, players: map[uint64]*player{}}
 }
 
 // Home returns the subscriber whose meter must get a packet. It is the same for both
@@ -114,6 +117,9 @@ func (m *Meter) open(p *packet.Packet) *Flow {
 	if p.Protocol == packet.TCP {
 		f.tcp = m.spareConnections.Get()
 	}
+	if m.GathersFeatures {
+		f.Features = new(Features)
+	}
 	m.flows.insert(f)
 	m.order = append(m.order, f)
 	m.lone++
@@ -139,6 +145,9 @@ func (m *Meter) end(f *Flow, now packet.Time) {
 	f.end(now)
 	if f.evidence != nil {
 		m.spareEvidence.Put(f.evidence)
+	}
+	if f.player != nil {
+		f.leavePlayer()
 	}
 	m.flows.remove(f)
 	if f.line.flows--; f.line.flows == 0 {

@@ -82,6 +82,7 @@ type Slice struct {
 	Jitters        [2]JitterSum // by direction
 	Connections    Count        // opened by the client, and unanswered
 	DNSQueries     Count        // asked, and failed
+	Playback       Count        // slices in which a player could be judged, and was behind
 }
 
 // emptied returns a list to use again. A large one is dropped, or in time every idle flow would hold one.
@@ -120,6 +121,7 @@ func (s *Slice) Merge(other *Slice) {
 	s.MinRTT = leastKnown(s.MinRTT, other.MinRTT)
 	s.Connections.Merge(other.Connections)
 	s.DNSQueries.Merge(other.DNSQueries)
+	s.Playback.Merge(other.Playback)
 }
 
 func leastKnown(a, b time.Duration) time.Duration {
@@ -173,6 +175,9 @@ func (s *Slice) Jitter() (jitter time.Duration, side Side) {
 	}
 	return jitter, side
 }
+
+// KeepsUp returns the share of slices in which a video player had time to rest.
+func (s *Slice) KeepsUp() float64 { return 1 - s.Playback.share() }
 
 // ThroughputKbps returns the delivery rate of the direction that delivered more.
 func (s *Slice) ThroughputKbps() float64 {

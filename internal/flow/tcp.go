@@ -92,7 +92,7 @@ func (s *sender) packets(bytes uint32, timestamps bool) uint32 {
 func (f *Flow) addSegment(p *packet.Packet, d Direction) {
 	c := f.tcp
 	s, seq := &c.senders[d], p.Seq
-	f.addSegmentFeatures(p, d)
+	f.countSegment(p, d)
 	if isRepeatedAnswer := p.Flags&packet.SYN != 0 && s.syns > 0; !isRepeatedAnswer && (d == Down || p.Flags&packet.ACK != 0) {
 		f.awaitAnswer(p.Time)
 		c.awaited = 0
@@ -124,20 +124,20 @@ func (f *Flow) addSegment(p *packet.Packet, d Direction) {
 	}
 }
 
-func (f *Flow) addSegmentFeatures(p *packet.Packet, d Direction) {
+func (f *Flow) countSegment(p *packet.Packet, d Direction) {
 	s := &f.tcp.senders[d]
-	packets, length := s.packets(p.PayloadLength, p.HasTimestamp), p.Length
+	packets, headers, left := s.packets(p.PayloadLength, p.HasTimestamp), p.Length-p.PayloadLength, p.PayloadLength
 	if packets > 1 {
-		headers, size := p.Length-p.PayloadLength, s.segmentSize()
+		size := s.segmentSize()
 		if p.HasTimestamp {
 			size -= timestampOption
 		}
 		for range packets - 1 {
-			f.Features.Add(d, p.Time, headers+size)
-			length -= size
+			f.count(d, p.Time, headers+size, size)
+			left -= size
 		}
 	}
-	f.Features.Add(d, p.Time, length)
+	f.count(d, p.Time, headers+left, left)
 }
 
 func (f *Flow) addSYN(p *packet.Packet, d Direction) {

@@ -152,6 +152,10 @@ const BlockRows = 1024
 
 // InBlocks is Parallel over blocks of n rows.
 func InBlocks(n int, job func(from, to int)) {
+	if n > 0 && n <= BlockRows { // as for a single flow, where starting helpers would cost more than the job
+		job(0, n)
+		return
+	}
 	Parallel((n+BlockRows-1)/BlockRows, func(i int) { job(i*BlockRows, min((i+1)*BlockRows, n)) })
 }
 

@@ -15,8 +15,8 @@ import (
 
 const (
 	modelFormat = "qoescope-model"
-	// modelVersion rises when a file changes so that an older release would misread it.
-	modelVersion = 1
+	// ModelVersion rises when a file changes so that an older release would misread it.
+	ModelVersion = 1
 	maxModelSize = 4 << 30 // uncompressed
 	chunkValues  = 1 << 14
 )
@@ -48,7 +48,7 @@ func matricesOf[P any](parameters *P) []*Matrix {
 
 // WriteModel writes, through zstd, the description and the parameters as a line of JSON each, and then the matrices' values.
 func WriteModel[P any](out io.Writer, description Description, parameters *P) error {
-	description.Format, description.Version = modelFormat, modelVersion
+	description.Format, description.Version = modelFormat, ModelVersion
 	matrices, level := matricesOf(parameters), zstd.SpeedBetterCompression
 	if len(matrices) > 0 {
 		level = zstd.SpeedFastest
@@ -86,8 +86,8 @@ func ReadModel[P any](name string, in io.Reader, kind string) (d Description, pa
 		return d, nil, fmt.Errorf("%s: not a qoescope model; give a file that train wrote", name)
 	}
 	switch err = readLine(file, &d); {
-	case d.Version > modelVersion:
-		return d, nil, fmt.Errorf("%s: its format is %d, and this release reads up to %d; upgrade qoescope", name, d.Version, modelVersion)
+	case d.Version > ModelVersion:
+		return d, nil, fmt.Errorf("%s: its format is %d, and this release reads up to %d; upgrade qoescope", name, d.Version, ModelVersion)
 	case err == nil && kind != "" && d.Kind != kind:
 		return d, nil, fmt.Errorf("%s: it is a %q model; give a %q model", name, d.Kind, kind)
 	case err == nil && kind != "":

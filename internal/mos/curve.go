@@ -32,6 +32,18 @@ type Curve struct {
 	Q     float64 `json:"q"`
 	// NeedKbps caps the rate, so that speed can't buy off delay.
 	NeedKbps float64 `json:"need_kbps"`
+	// Beyond is nil unless the curve was fitted to a study.
+	Beyond   *Beyond `json:"beyond,omitempty"`
+	uncapped bool    // as the paper has it: NeedKbps only stands in for a rate that was not measured
+}
+
+// A yardstick scores one service.
+type yardstick interface {
+	// Score returns the MOS, from 1 to 5.
+	Score(m Metrics) float64
+	// judge also returns what each metric costs, in any one unit.
+	judge(m Metrics) (float64, terms)
+	slopes(m Metrics) Slopes
 }
 
 // Limits on the metrics, which keep the terms finite.
@@ -50,7 +62,7 @@ func (c *Curve) terms(m Metrics) (t terms) {
 	if m.Loss > 0 {
 		t.loss = c.C/(m.Loss+c.D) - c.C/c.D
 	}
-	if m.Kbps < c.NeedKbps {
+	if m.Kbps < c.NeedKbps || c.uncapped && m.Kbps > 0 {
 		t.rate = c.P * math.Log10(max(m.Kbps, leastKbps)/c.NeedKbps)
 	}
 	return t
@@ -62,15 +74,32 @@ func (c *Curve) unclamped(impairment float64) float64 {
 	return c.Alpha*math.Exp(-c.Beta*(best+impairment)) + c.Gamma
 }
 
-func (c *Curve) at(impairment float64) float64 { return min(max(c.unclamped(impairment), 1), 5) }
+func onScale(score float64) float64 { return min(max(score, 1), 5) }
+
+func (c *Curve) byEquations(m Metrics) float64 { return onScale(c.unclamped(c.terms(m).sum())) }
+
+func (c *Curve) judge(m Metrics) (float64, terms) {
+	t := c.terms(m)
+	score := onScale(c.unclamped(t.sum()))
+	if ceiling := c.ceiling(m); ceiling < score {
+		return ceiling, c.Beyond.Default.terms(m)
+	}
+	return score, t
+}
 
 // Score returns the MOS, from 1 to 5.
-func (c *Curve) Score(m Metrics) float64 { return c.at(c.terms(m).sum()) }
+func (c *Curve) Score(m Metrics) float64 {
+	score, _ := c.judge(m)
+	return score
+}
 
 // check reports whether a worse network can never score higher, and no pole lies in range.
 func (c *Curve) check() error {
-	if c.Alpha > 0 && c.Beta > 0 && c.A*c.B >= 0 && c.C <= 0 && c.D > 0 && c.P <= 0 && c.NeedKbps >= leastKbps {
-		return nil
+	if !(c.Alpha > 0 && c.Beta > 0 && c.A*c.B >= 0 && c.C <= 0 && c.D > 0 && c.P <= 0 && c.NeedKbps >= leastKbps) {
+		return errors.New("a curve would score a worse network higher")
 	}
-	return errors.New("a curve would score a worse network higher")
+	if worst := c.terms(Metrics{greatestRTT, 1, 0}).sum() + c.unclamped(0); math.IsNaN(worst) || math.IsInf(worst, 0) {
+		return errors.New("a curve is not finite")
+	}
+	return c.Beyond.check()
 }

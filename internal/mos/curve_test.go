@@ -3,7 +3,6 @@ package mos
 import (
 	"bytes"
 	"math"
-	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -44,18 +43,23 @@ func TestEquations(t *testing.T) {
 	}
 }
 
+var anyMetrics = rapid.Custom(func(t *rapid.T) Metrics {
+	return Metrics{time.Duration(rapid.Int64Range(0, int64(greatestRTT)).Draw(t, "rtt")), rapid.Float64Range(0, 1).Draw(t, "loss"), rapid.Float64Range(0, 1e7).Draw(t, "kbps")}
+})
+
+func checkOrder(t *rapid.T, curve *Curve) {
+	a, b := anyMetrics.Draw(t, "a"), anyMetrics.Draw(t, "b")
+	better, worse := curve.Score(a), curve.Score(Metrics{max(a.RTT, b.RTT), max(a.Loss, b.Loss), min(a.Kbps, b.Kbps)})
+	if !(1 <= worse && worse <= better+1e-9 && better <= 5) {
+		t.Fatalf("%+v scores %v, and %v on a worse network", curve, better, worse)
+	}
+}
+
 func TestWorseNetworkNeverScoresHigher(t *testing.T) {
 	model := defaults(t)
 	testenv.Property(t, func(t *rapid.T) {
-		metrics := rapid.Custom(func(t *rapid.T) Metrics {
-			return Metrics{time.Duration(rapid.Int64Range(0, 1e11).Draw(t, "rtt")), rapid.Float64Range(0, 1).Draw(t, "loss"), rapid.Float64Range(0, 1e7).Draw(t, "kbps")}
-		})
-		a, b := metrics.Draw(t, "a"), metrics.Draw(t, "b")
-		for s, curve := range model.Curves {
-			better, worse := curve.Score(a), curve.Score(Metrics{max(a.RTT, b.RTT), max(a.Loss, b.Loss), min(a.Kbps, b.Kbps)})
-			if !(1 <= worse && worse <= better+1e-9 && better <= 5) {
-				t.Fatalf("%v scores %v, and %v on a worse network", service.Service(s), better, worse)
-			}
+		for s := range model.Curves {
+			checkOrder(t, &model.Curves[s])
 		}
 	})
 }
@@ -73,33 +77,6 @@ func TestVoiceFollowsG107(t *testing.T) {
 		if got := voice.Score(test.metrics); math.Abs(got-test.want) > 0.25 {
 			t.Errorf("%+v scores %.2f, and %.2f by G.107", test.metrics, got, test.want)
 		}
-	}
-}
-
-func randomRatings(n int, rate func(Metrics) float64) (ratings []Rating) {
-	random := rand.New(rand.NewPCG(uint64(n), 0))
-	for range n {
-		m := Metrics{time.Duration(random.Float64() * 8e8), math.Pow(random.Float64(), 3) / 5, 50 + 1500*random.Float64()}
-		ratings = append(ratings, Rating{m, rate(m), 1})
-	}
-	return ratings
-}
-
-func TestFitFindsAKnownCurveThroughNoise(t *testing.T) {
-	noise := rand.New(rand.NewPCG(1, 1))
-	curve, err := FitLeastSquares(randomRatings(400, func(m Metrics) float64 { return example.Score(m) + 0.2*noise.NormFloat64() }), example.NeedKbps)
-	if miss := curve.RMSE(randomRatings(300, example.Score)); err != nil || miss > 0.05 {
-		t.Errorf("RMSE %.3f against the true curve on other points, error %v", miss, err)
-	}
-}
-
-func TestFitKeepsItsConstraintsOnPerverseRatings(t *testing.T) {
-	curve, err := FitLeastSquares(randomRatings(50, func(m Metrics) float64 { return 2 + 3*m.RTT.Seconds() + m.Loss }), 1000)
-	if err != nil || curve.check() != nil || curve.Score(Metrics{800 * ms, 0.1, 100}) > curve.Score(Metrics{10 * ms, 0, 1000}) {
-		t.Errorf("curve %+v, error %v", curve, err)
-	}
-	if _, err := FitLeastSquares(randomRatings(3, example.Score), 1000); err == nil {
-		t.Error("three ratings gave a curve")
 	}
 }
 

@@ -1,11 +1,9 @@
 package mos
 
 import (
-	"errors"
 	"math"
-
-	"gonum.org/v1/gonum/diff/fd"
-	"gonum.org/v1/gonum/optimize"
+	"slices"
+	"time"
 )
 
 // A Rating is an opinion of a service under known conditions.
@@ -15,75 +13,150 @@ type Rating struct {
 	Weight float64 // above 0
 }
 
-// The nine coefficients have seven degrees of freedom. The fitter moves these, each over
-// all real numbers and mapped to its range, so that no step can break a constraint.
-const (
-	freeTop   = iota // the score of a perfect network, in 1..5
-	freeSpan         // from there down to the asymptote
-	freeDelay        // the slope of the delay term at 0
-	freeBend         // B
-	freeLoss         // the loss term's limit
-	freeKnee         // D
-	freeRate         // -P
-	freeCount
-)
-
-func curveOf(free []float64, needKbps float64) Curve {
-	const greatestBend, leastBend = 20, 1e-3
-	positive := func(i int) float64 { return math.Exp(12 * math.Tanh(free[i]/12)) }
-	c := Curve{Alpha: positive(freeSpan), Beta: 1, B: greatestBend * math.Tanh(free[freeBend]/greatestBend), D: positive(freeKnee), P: -positive(freeRate), NeedKbps: needKbps}
-	c.B = math.Copysign(max(math.Abs(c.B), leastBend), c.B)
-	c.A, c.C = positive(freeDelay)/c.B, -positive(freeLoss)*c.D
-	c.Gamma = 1 + 4/(1+math.Exp(-free[freeTop])) - c.Alpha
-	c.Q = -c.A - c.C/c.D - c.P*math.Log10(needKbps)
-	return c
-}
-
-// FitLeastSquares returns the curve with the least weighted squared error among those
-// on which a worse network never scores higher. The rate is capped at needKbps.
-func FitLeastSquares(ratings []Rating, needKbps float64) (Curve, error) {
-	if len(ratings) < freeCount {
-		return Curve{}, errors.New("a curve needs seven ratings at the least")
-	}
-	loss := func(free []float64) float64 {
-		curve := curveOf(free, needKbps)
-		return squaredError(ratings, func(r *Rating) float64 {
-			score := curve.unclamped(curve.terms(r.Metrics).sum())
-			if r.MOS <= 1 { // below the scale is as right as at its end, but elsewhere a clamp would hide the gradient
-				return max(score, 1)
-			}
-			return score
-		})
-	}
-	problem := optimize.Problem{Func: loss, Grad: func(gradient, free []float64) { fd.Gradient(gradient, loss, free, &fd.Settings{Formula: fd.Central}) }}
-	settings := &optimize.Settings{MajorIterations: 400, Converger: &optimize.FunctionConverge{Absolute: 1e-9, Iterations: 10}}
-	best := optimize.Location{F: math.Inf(1)}
-	for _, bend := range []float64{-2, 2} { // the error has a valley for each sign of B
-		for _, knee := range []float64{-4, 0} {
-			start := []float64{freeTop: 2, freeSpan: 1.3, freeDelay: 0, freeBend: bend, freeLoss: 1, freeKnee: knee, freeRate: -1}
-			// A line search that stalls at the minimum is reported as an error, with the minimum.
-			if result, _ := optimize.Minimize(problem, start, settings, &optimize.BFGS{}); result != nil && result.F < best.F {
-				best = result.Location
-			}
-		}
-	}
-	if best.X == nil {
-		return Curve{}, errors.New("no curve fits these ratings")
-	}
-	return curveOf(best.X, needKbps), nil
-}
-
-func squaredError(ratings []Rating, score func(*Rating) float64) float64 {
-	var sum, weight float64
-	for i := range ratings {
-		r := &ratings[i]
-		miss := score(r) - r.MOS
-		sum, weight = sum+r.Weight*miss*miss, weight+r.Weight
-	}
-	return sum / weight
-}
-
 // RMSE returns the curve's weighted root mean squared error.
 func (c *Curve) RMSE(ratings []Rating) float64 {
-	return math.Sqrt(squaredError(ratings, func(r *Rating) float64 { return c.Score(r.Metrics) }))
+	var sum, weight float64
+	for _, r := range ratings {
+		miss := c.Score(r.Metrics) - r.MOS
+		sum, weight = sum+r.Weight*miss*miss, weight+r.Weight
+	}
+	return math.Sqrt(sum / weight)
+}
+
+// A problem is one curve to fit. A parameter whose bounds are equal is kept.
+type problem struct {
+	points           []point
+	prior, low, high free
+	// pull is equation 9's factor. It draws toward the prior and not toward 0, which is no curve.
+	pull float64
+}
+
+func newProblem(ratings []Rating, prior free, pull float64) *problem {
+	p := &problem{points: make([]point, len(ratings)), prior: prior, low: lowest, high: highest, pull: pull}
+	for i, r := range ratings {
+		p.points[i] = pointOf(r)
+	}
+	return p
+}
+
+func (p *problem) keep(parameters ...int) {
+	for _, i := range parameters {
+		p.low[i], p.high[i] = p.prior[i], p.prior[i]
+	}
+}
+
+func (p *problem) bounded(x free) free {
+	for i := range x {
+		x[i] = min(max(x[i], p.low[i]), p.high[i])
+	}
+	return x
+}
+
+func (p *problem) penalty(x *free) (sum float64) {
+	for i := range x {
+		sum += p.pull * (x[i] - p.prior[i]) * (x[i] - p.prior[i])
+	}
+	return sum
+}
+
+// plain is a gentle curve to start from.
+func plain(bend, knee, logNeed float64) free {
+	return free{4.6, 0.25, 1.5, bend, 3, knee, 0.7, logNeed}
+}
+
+// starts begins with the prior. The error has a valley for each sign of B, and no slope where the rate is capped.
+func (p *problem) starts() []free {
+	need := p.high[freeNeed]
+	return []free{p.prior, p.bounded(plain(0.5, 2, need)), p.bounded(plain(-1.5, 4, need)), p.bounded(plain(2, 0.5, p.prior[freeNeed]))}
+}
+
+// FitReference fits a curve by least squares to ratings that cover every metric's whole range.
+func FitReference(ratings []Rating, needKbps float64) Curve {
+	p := newProblem(ratings, plain(-0.5, 2, math.Log(needKbps)), 1e-6)
+	p.keep(freeNeed)
+	x := p.leastSquares()
+	return x.curve()
+}
+
+// A span is what a study covers of a metric, without the few ratings at either end.
+type span struct{ low, high float64 }
+
+func spanOf(values []float64) span {
+	const few = 2
+	if slices.Sort(values); len(values) <= 2*few {
+		return span{}
+	}
+	return span{values[few], values[len(values)-1-few]}
+}
+
+// coverage holds the spans of delay in seconds, loss, and the logarithm of the rate.
+type coverage struct{ delay, loss, rate span }
+
+func coverageOf(ratings []Rating, needKbps float64) coverage {
+	var delays, losses, rates []float64
+	for _, r := range ratings {
+		if r.RTT > 0 {
+			delays = append(delays, r.RTT.Seconds())
+		}
+		if r.Loss >= 0 {
+			losses = append(losses, r.Loss)
+		}
+		if math.IsNaN(r.Kbps) { // the network did not hold it back
+			r.Kbps = needKbps
+		}
+		rates = append(rates, math.Log(max(r.Kbps, leastKbps)))
+	}
+	return coverage{spanOf(delays), spanOf(losses), spanOf(rates)}
+}
+
+// varied returns the metrics that span more than measurements of one network would.
+func (c coverage) varied() (b Basis) {
+	for cause, isWide := range [...]bool{
+		Delay:      c.delay.high-c.delay.low >= max(0.02, c.delay.high/5),
+		Loss:       c.loss.high-c.loss.low >= max(0.002, c.loss.high/5),
+		Throughput: c.rate.high-c.rate.low >= math.Log(1.25),
+	} {
+		if isWide {
+			b |= 1 << cause
+		}
+	}
+	return b
+}
+
+// anchors are the prior's opinions of networks far worse than any in the study. They weigh too
+// little to move what the ratings decide, but settle what they leave open.
+func (c coverage) anchors(prior *Curve) (anchors []point) {
+	const weight = 0.2
+	add := func(isBeyond bool, m Metrics) {
+		if isBeyond {
+			anchors = append(anchors, pointOf(Rating{m, prior.Score(m), weight}))
+		}
+	}
+	for _, rtt := range []time.Duration{time.Second / 2, 2 * time.Second} {
+		add(rtt.Seconds() > 2*c.delay.high, Metrics{rtt, 0, math.NaN()})
+	}
+	for _, loss := range []float64{0.1, 0.3, 0.9} {
+		add(loss > 2*c.loss.high, Metrics{0, loss, math.NaN()})
+	}
+	for _, kbps := range []float64{prior.NeedKbps / 10, prior.NeedKbps / 100} {
+		add(math.Log(2*kbps) < c.rate.low, Metrics{0, 0, kbps})
+	}
+	return anchors
+}
+
+// refit returns the problem of moving a default curve to a study's ratings.
+func refit(ratings []Rating, covered coverage, prior *Curve) *problem {
+	const pull = 0.03
+	p := newProblem(ratings, prior.free(), pull)
+	p.points, p.high[freeNeed] = append(p.points, covered.anchors(prior)...), max(p.prior[freeNeed], covered.rate.high)
+	varied := covered.varied()
+	for cause, parameters := range map[Cause][]int{Delay: {freeDelay, freeBend}, Loss: {freeLoss, freeKnee}, Throughput: {freeRate, freeNeed}} {
+		if !varied.Has(cause) {
+			p.keep(parameters...)
+		}
+	}
+	if varied&(varied-1) == 0 { // beta is how metrics combine, which one alone can't show
+		p.keep(freeBeta)
+	}
+	return p
 }

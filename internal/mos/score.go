@@ -49,6 +49,7 @@ func (b Basis) Has(c Cause) bool { return b>>c&1 != 0 }
 // A Score is one slice of one flow.
 type Score struct {
 	MOS   float64
+	QoO   float64 // NaN where nothing that the service requires was measured
 	Basis Basis
 	// Costs splits the points below the curve's best among the causes, and Sides says where each lies.
 	Costs [NoCause]float64
@@ -58,33 +59,43 @@ type Score struct {
 // atPlan is the share of its plan's rate from which a line is full, allowing for headers below IP.
 const atPlan = 0.85
 
-// Score scores a slice. planKbps holds the subscriber's plan by direction, or 0. It
-// reports false where nothing was measured, or the service is not one that is scored.
-func (m *Model) Score(s service.Service, c *flow.Conditions, planKbps [2]float64) (score Score, ok bool) {
+// measured returns a slice's metrics, but for jitter. The basis is empty if there is nothing to score.
+func measured(s service.Service, c *flow.Conditions) (metrics Metrics, basis Basis) {
 	if s == service.Control || c.Active == 0 {
-		return score, false
+		return metrics, 0
 	}
-	metrics := Metrics{RTT: c.RTT, Loss: c.Loss, Kbps: c.HeldKbps}
+	metrics = Metrics{RTT: c.RTT, Loss: c.Loss, Kbps: c.HeldKbps}
 	if s == service.FileSharing || s == service.WebBrowsing || s == service.Unknown {
 		metrics.Kbps = c.SharedKbps // they spread over many flows, and only the sum is felt
 	}
-	for cause, measured := range [...]bool{Delay: c.RTT > 0, Loss: !math.IsNaN(c.Loss), Jitter: c.Jitter > 0, Throughput: !math.IsNaN(metrics.Kbps)} {
-		if measured {
-			score.Basis |= 1 << cause
+	for cause, isKnown := range [...]bool{Delay: c.RTT > 0, Loss: !math.IsNaN(c.Loss), Jitter: c.Jitter > 0, Throughput: !math.IsNaN(metrics.Kbps)} {
+		if isKnown {
+			basis |= 1 << cause
 		}
 	}
-	if score.Basis == 0 {
+	return metrics, basis
+}
+
+// Score scores a slice. planKbps holds the subscriber's plan by direction, or 0. It
+// reports false where nothing was measured, or the service is not one that is scored.
+func (m *Model) Score(s service.Service, c *flow.Conditions, planKbps [2]float64) (score Score, ok bool) {
+	metrics, basis := measured(s, c)
+	if score.Basis = basis; basis == 0 {
 		return score, false
 	}
-	curve := &m.Curves[s]
-	steady := curve.terms(metrics)
-	total := curve.terms(buffered(metrics, c.Jitter, s)).sum()
-	score.MOS = curve.at(total)
-	score.Sides = [...]flow.Side{Delay: c.DelaySide, Loss: c.LossSide, Jitter: c.JitterSide, Throughput: c.HeldSide, Plan: flow.Access}
-	if total > 0 {
-		perTerm := (curve.at(0) - score.MOS) / total
-		score.Costs = [...]float64{Delay: steady.delay * perTerm, Loss: steady.loss * perTerm, Jitter: max(total-steady.sum(), 0) * perTerm, Throughput: steady.rate * perTerm, Plan: 0}
+	y := m.yardstick(s)
+	var steady terms
+	score.MOS, steady = y.judge(metrics)
+	felt := steady
+	if c.Jitter > 0 {
+		score.MOS, felt = y.judge(buffered(metrics, c.Jitter, s))
 	}
+	if score.QoO = m.Requirements[s].Outcome(metrics, c.TailRTT); c.Loss == 1 {
+		score.MOS = 1 // an outage, which not every curve comes down to
+	}
+	score.Sides = [...]flow.Side{Delay: c.DelaySide, Loss: c.LossSide, Jitter: c.JitterSide, Throughput: c.HeldSide, Plan: flow.Access}
+	score.Costs = [...]float64{Delay: steady.delay, Loss: steady.loss, Jitter: felt.sum() - steady.sum(), Throughput: steady.rate, Plan: 0}
+	score.share(y.Score(Metrics{Kbps: math.NaN()}) - score.MOS)
 	if c.HeldByLoss {
 		score.blame(Throughput, Loss)
 	}
@@ -94,6 +105,22 @@ func (m *Model) Score(s service.Service, c *flow.Conditions, planKbps [2]float64
 		}
 	}
 	return score, true
+}
+
+// share scales the costs so that they come to the points that were lost. On the paper's curves a term can be a gain.
+func (s *Score) share(lost float64) {
+	var sum float64
+	for cause, cost := range s.Costs {
+		if !(cost > 0 && cost < math.MaxFloat64) {
+			s.Costs[cause] = 0
+		}
+		sum += s.Costs[cause]
+	}
+	if sum > 0 {
+		for cause, cost := range s.Costs {
+			s.Costs[cause] = cost / sum * max(lost, 0)
+		}
+	}
 }
 
 func (s *Score) blame(symptom, cause Cause) {

@@ -22,15 +22,35 @@ const (
 	leadingSeconds = 5
 )
 
-// A part adds up scores, each weighted by the seconds in which its flow carried data.
+// A sum adds up scores, each weighted by the seconds in which its flow carried data.
+type sum struct{ seconds, points uint64 }
+
+func sumOf(score float64, active time.Duration) sum {
+	if math.IsNaN(score) {
+		return sum{}
+	}
+	seconds := uint64(active / time.Second)
+	return sum{seconds, uint64(math.Round(score*perPoint)) * seconds}
+}
+
+func (s sum) plus(other sum) sum { return sum{s.seconds + other.seconds, s.points + other.points} }
+func (s sum) mean() float64      { return float64(s.points) / float64(s.seconds) / perPoint }
+
+// leads reports whether full scores stand for a total alone: partial ones may lower it, but never raise it.
+func (s sum) leads(partial sum) bool {
+	return s.seconds >= leadingSeconds && s.mean() < s.plus(partial).mean()
+}
+
+// A part is the sum of some slices' MOS, with what lowered it.
 type part struct {
-	seconds, points uint64
-	costs           [NoCause][flow.UnknownSide + 1]uint64
-	delays          [flow.UnknownSide + 1]uint64 // each side's milliseconds, weighted by what they cost
+	sum
+	outcomes sum
+	costs    [NoCause][flow.UnknownSide + 1]uint64
+	delays   [flow.UnknownSide + 1]uint64 // each side's milliseconds, weighted by what they cost
 }
 
 func (p *part) merge(other *part) {
-	p.seconds, p.points = p.seconds+other.seconds, p.points+other.points
+	p.sum, p.outcomes = p.plus(other.sum), p.outcomes.plus(other.outcomes)
 	for side := range p.delays {
 		p.delays[side] += other.delays[side]
 	}
@@ -40,8 +60,6 @@ func (p *part) merge(other *part) {
 		}
 	}
 }
-
-func (p *part) mean() float64 { return float64(p.points) / float64(p.seconds) / perPoint }
 
 // total names the cause that costs most, and the side where most of that lies.
 func (p *part) total() Total {
@@ -91,8 +109,7 @@ type Tally struct {
 
 // Add counts the score of a slice.
 func (t *Tally) Add(score *Score, c *flow.Conditions) {
-	one := part{seconds: uint64(c.Active / time.Second)}
-	one.points = uint64(math.Round(score.MOS*perPoint)) * one.seconds
+	one := part{sum: sumOf(score.MOS, c.Active), outcomes: sumOf(score.QoO, c.Active)}
 	for cause, cost := range score.Costs {
 		one.costs[cause][score.Sides[cause]] = uint64(math.Round(cost*perPoint)) * one.seconds
 	}
@@ -139,12 +156,20 @@ func (t *Tally) Total() Total {
 	if t.Basis == 0 {
 		return Total{math.NaN(), NoCause, flow.UnknownSide}
 	}
-	all := t.full
-	all.merge(&t.partial)
-	if t.full.seconds >= leadingSeconds && t.full.mean() < all.mean() {
+	if t.full.leads(t.partial.sum) {
 		return t.full.total()
 	}
+	all := t.full
+	all.merge(&t.partial)
 	return all.total()
+}
+
+// QoO returns the mean Quality of Outcome, weighted as the MOS is, or NaN.
+func (t *Tally) QoO() float64 {
+	if t.full.outcomes.leads(t.partial.outcomes) {
+		return t.full.outcomes.mean()
+	}
+	return t.full.outcomes.plus(t.partial.outcomes).mean()
 }
 
 // CostlyRTT returns a side's typical round trip while that cost points, or 0.

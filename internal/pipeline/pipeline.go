@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/qoescope/qoescope/internal/flow"
 	"github.com/qoescope/qoescope/internal/mos"
 	"github.com/qoescope/qoescope/internal/packet"
 	"github.com/qoescope/qoescope/internal/service"
@@ -16,21 +17,20 @@ import (
 // DefaultMaxFlows is the default bound on open flows.
 const DefaultMaxFlows = 1_000_000
 
-// A Classifier decides a flow's service. It is called from several goroutines, and must not keep e.
-type Classifier interface {
-	Classify(e *service.Evidence) service.Verdict
-}
-
 // Config holds a run's dependencies and settings.
 type Config struct {
 	Directory  *subscriber.Directory
-	Classifier Classifier
+	Classifier *service.Classifier
 	Curves     *mos.Model
 	// Interval cuts each flow into a record per period. It is 0, or a multiple of flow.SliceLength.
 	Interval time.Duration
 	MaxFlows int
+	// PaperFeatures must be set if the classifier's model reads them.
+	PaperFeatures, KeepsOpenings bool
 	// OpenFlows, if set, is told their number after each batch, by one goroutine at a time.
 	OpenFlows func(int)
+	// Scored, if set, is told of each slice that gets a score, from several goroutines. It must keep no argument.
+	Scored func(*flow.Flow, service.Service, *flow.Conditions)
 }
 
 // A Sink takes the results, from one goroutine and in an order that doesn't depend on the number of cores.
@@ -40,6 +40,15 @@ type Sink interface {
 	// Complete says that the periods which end by t will get no more records, unless the capture's clock is set back.
 	Complete(t packet.Time) error
 }
+
+// Each is a sink that has no use for periods.
+type Each func(r *Record) error
+
+// Add calls e.
+func (e Each) Add(r *Record) error { return e(r) }
+
+// Complete does nothing.
+func (Each) Complete(packet.Time) error { return nil }
 
 // Stats counts what became of the frames.
 type Stats struct {

@@ -126,7 +126,7 @@ func (s *scheduler) write(b *batch) error {
 		}
 	}
 	if b.then == advance {
-		return s.sink.Complete(b.now.Add(-latestVerdict))
+		return s.sink.Complete(b.now.Add(-flow.LongestOpening))
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"math"
-	"time"
 
 	"github.com/qoescope/qoescope/internal/flow"
 	"github.com/qoescope/qoescope/internal/mos"
@@ -10,15 +9,8 @@ import (
 	"github.com/qoescope/qoescope/internal/service"
 )
 
-// A flow's service is decided once, so that every view agrees: at its end, or when
-// it has shown how it behaves. Its slices wait until then to be scored.
-const (
-	earliestVerdict = 30 * time.Second
-	verdictPackets  = 200
-	latestVerdict   = time.Minute
-)
-
-// A scorer decides one flow's service, scores its slices and adds them up into records.
+// A scorer decides one flow's service, scores its slices and adds them up into records. The service is decided
+// once, so that every view agrees: at the flow's end, or after its opening. Its slices wait until then to be scored.
 type scorer struct {
 	shard   *shard
 	decided bool
@@ -26,6 +18,7 @@ type scorer struct {
 	sum     *flow.Slice // of the current period
 	period  packet.Time
 	tally   *mos.Tally
+	opening *service.Evidence
 	// Until the service is decided, conditions wait to be scored and finished periods to be emitted.
 	unscored []flow.Conditions
 	finished []*flow.Slice
@@ -63,10 +56,10 @@ func (s *scorer) Advance(f *flow.Flow, now packet.Time) (next packet.Time) {
 		s.endPeriod(f)
 	}
 	switch {
-	case !s.decided && f.Packets() >= verdictPackets:
-		return f.First.Add(earliestVerdict)
+	case !s.decided && f.Packets() >= flow.OpeningPackets:
+		return f.First.Add(flow.ShortestOpening)
 	case !s.decided:
-		return f.First.Add(latestVerdict)
+		return f.First.Add(flow.LongestOpening)
 	case s.shard.Interval > 0 && s.sum != nil:
 		return s.period.Add(s.shard.Interval)
 	}
@@ -83,15 +76,18 @@ func (s *scorer) End(f *flow.Flow) {
 }
 
 func (s *scorer) decideIfDue(f *flow.Flow, now packet.Time) {
-	if age := now.Sub(f.First); !s.decided && (age >= latestVerdict || age >= earliestVerdict && f.Packets() >= verdictPackets) {
+	if age := now.Sub(f.First); !s.decided && (age >= flow.LongestOpening || age >= flow.ShortestOpening && f.Packets() >= flow.OpeningPackets) {
 		s.decide(f)
 	}
 }
 
 func (s *scorer) decide(f *flow.Flow) {
 	evidence := &s.shard.evidence
-	*evidence = service.Evidence{Clues: f.Clues(), Protocol: f.Protocol(), Client: f.Client(), Server: f.Server(), Features: f.Features}
+	*evidence = service.Evidence{Clues: f.Clues(), Protocol: f.Protocol(), Client: f.Client(), Server: f.Server(), Totals: f.Totals, Shape: &f.Shape, Features: f.Features}
 	s.verdict, s.decided = s.shard.Classifier.Classify(evidence), true
+	if s.opening = nil; s.shard.KeepsOpenings && evidence.IsTelling() {
+		s.opening = evidence.Clone()
+	}
 	unscored := s.unscored
 	for _, sum := range s.finished {
 		period := s.periodOf(sum.Last)
@@ -115,7 +111,9 @@ func (s *scorer) score(f *flow.Flow, conditions *flow.Conditions) {
 		if s.tally == nil {
 			s.tally = s.shard.spareTallies.Get()
 		}
-		s.tally.Add(&score, conditions)
+		if s.tally.Add(&score, conditions); s.shard.Scored != nil {
+			s.shard.Scored(f, s.verdict.Service, conditions)
+		}
 	}
 	if conditions.Outage > 0 {
 		s.score(f, new(conditions.DuringOutage()))
@@ -132,10 +130,13 @@ func (s *scorer) endPeriod(f *flow.Flow) {
 }
 
 func (s *scorer) emit(f *flow.Flow, period packet.Time, sum *flow.Slice) {
+	if s.verdict.Service != service.OnDemandVideo { // a live stream or a download never rests, however good the line
+		sum.Playback = flow.Count{}
+	}
 	r := s.shard.spareRecords.Get()
 	*r = Record{
 		Period: period, Subscriber: f.Subscriber(), Client: f.Client(), Server: f.Server(), Protocol: f.Protocol(), Name: f.Name(),
-		Verdict: s.verdict, Slice: sum, Tally: s.tally, Features: f.Features,
+		Verdict: s.verdict, Slice: sum, Tally: s.tally, Features: f.Features, Opening: s.opening,
 	}
 	s.shard.records, s.tally = append(s.shard.records, r), nil
 }

@@ -23,8 +23,10 @@ type Record struct {
 	*flow.Slice
 	// Tally is nil where nothing was scored.
 	Tally *mos.Tally
-	// Features are those of the flow from its start.
-	Features flow.Features
+	// Features are the paper's, if the run gathers them. They are still growing where it has an interval.
+	Features *flow.Features
+	// Opening is what the service was decided by, if the run keeps that and a model could go by it. A sink may keep it.
+	Opening *service.Evidence
 }
 
 // A shard meters and scores the flows of some subscribers.
@@ -42,6 +44,7 @@ type shard struct {
 func newShard(config *Config, number int) *shard {
 	s := &shard{Config: config, number: number}
 	s.meter = flow.NewMeter(config.Directory, s.newScorer)
+	s.meter.GathersFeatures = config.PaperFeatures
 	return s
 }
 
@@ -77,7 +80,7 @@ func (s *shard) recycle(records []*Record) []*Record {
 			*r.Tally = mos.Tally{}
 			s.spareTallies.Put(r.Tally)
 		}
-		r.Slice, r.Tally = nil, nil // a spare must not keep them alive
+		r.Slice, r.Tally, r.Features, r.Opening = nil, nil, nil, nil // a spare must not keep them alive
 		s.spareRecords.Put(r)
 	}
 	clear(records)

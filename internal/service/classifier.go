@@ -24,16 +24,31 @@ type Evidence struct {
 	flow.Clues
 	Protocol       packet.Protocol
 	Client, Server netip.AddrPort
-	Features       flow.Features
+	flow.Totals
+	Shape *flow.Shape
+	// Features are nil unless the paper's are gathered.
+	Features *flow.Features
 }
 
-func (e *Evidence) packets() uint64 {
-	return e.Features.Packets(flow.Up) + e.Features.Packets(flow.Down)
+// Clone returns evidence that no longer follows its flow.
+func (e *Evidence) Clone() *Evidence {
+	clone := *e
+	if clone.Shape = new(*e.Shape); e.Features != nil {
+		clone.Features = new(*e.Features)
+	}
+	return &clone
 }
-func (e *Evidence) bytes() uint64 { return e.Features.Bytes(flow.Up) + e.Features.Bytes(flow.Down) }
 
-// isWeb reports whether the flow speaks what browsers do, going by its port where its start was not seen.
-func (e *Evidence) isWeb() bool {
+func (e *Evidence) packets() uint64 { return e.Packets[flow.Up] + e.Packets[flow.Down] }
+func (e *Evidence) bytes() uint64   { return e.Bytes[flow.Up] + e.Bytes[flow.Down] }
+
+// IsTelling reports whether a model can go by the flow's behaviour.
+func (e *Evidence) IsTelling() bool {
+	return e.packets() >= telling && e.Shape.Payloads() > 1 && (e.Protocol == packet.TCP || e.Protocol == packet.UDP)
+}
+
+// IsWeb reports whether the flow speaks what browsers do, going by its port where its start was not seen.
+func (e *Evidence) IsWeb() bool {
 	if e.Application == sniff.Unknown && e.Media == flow.NoMedia {
 		return e.Server.Port() == 443 || e.Server.Port() == 80
 	}
@@ -45,11 +60,11 @@ func (e *Evidence) isCall() bool {
 }
 
 // isRealTime reports whether the flow does without retransmission, as calls and games do.
-func (e *Evidence) isRealTime() bool { return e.isCall() || e.Protocol == packet.UDP && !e.isWeb() }
+func (e *Evidence) isRealTime() bool { return e.isCall() || e.Protocol == packet.UDP && !e.IsWeb() }
 
 func (e *Evidence) kindOfCall() Service {
 	for _, d := range [...]flow.Direction{flow.Up, flow.Down} {
-		if packets := e.Features.Packets(d); packets >= telling && e.Features.Bytes(d) > videoPacket*packets {
+		if packets := e.Packets[d]; packets >= telling && e.Bytes[d] > videoPacket*packets {
 			return MeetingVideo
 		}
 	}
@@ -62,8 +77,19 @@ func (e *Evidence) kindOfCall() Service {
 // A Classifier decides services. It is safe for concurrent use.
 type Classifier struct {
 	Catalogue *Catalogue
-	// Model is called only when a flow needs it, since many captures have none that does.
-	Model func() *Model
+	// Model is nil for the built-in one, which is read only when a flow needs it.
+	Model *Model
+	// NeverGuesses leaves every model out, as when gathering flows to train one.
+	NeverGuesses bool
+}
+
+// guess leaves to the built-in model the flows that are carried as none was that the operator's model learnt from.
+func (c *Classifier) guess(e *Evidence) Service {
+	model := c.Model
+	if model == nil || !model.knows(e) {
+		model = DefaultModel()
+	}
+	return model.Guess(e)
 }
 
 // Classify goes by the surest sign that a flow gives.
@@ -84,16 +110,31 @@ func (c *Classifier) Classify(e *Evidence) Verdict {
 	switch word := c.Catalogue.byWord(e.Name); {
 	case e.Content != sniff.OtherContent:
 		v.Service, v.Source = contentService(e.Content, word), ByProtocol
-	case word != nil && e.isWeb():
+	case word != nil && e.IsWeb():
 		v.Service, v.Source = word.choose(e), ByName
-	case (e.Name != "" || e.Application == sniff.HTTP) && e.isWeb() && e.bytes() < heavyPageBytes:
+	case (e.Name != "" && e.Name != flow.SharedFront || e.Application == sniff.HTTP) && e.IsWeb() && e.bytes() < heavyPageBytes:
 		v.Service, v.Source = WebBrowsing, ByProtocol
-	case e.packets() >= telling:
-		if v.Service = c.Model().Guess(&e.Features, e.Plausible()); v.Service != Unknown {
+		if m := c.Model; m != nil && e.IsTelling() && m.knows(e) && slices.Contains(m.classes, WebBrowsing) { // it can do better than this assumption
+			if guess := m.Guess(e); guess != Unknown {
+				v.Service, v.Source = guess, ByModel
+			}
+		}
+	case e.IsTelling() && !c.NeverGuesses:
+		if v.Service = c.guess(e); v.Service != Unknown {
 			v.Source = ByModel
 		}
 	}
 	return v
+}
+
+// ByProtocol returns the service that a flow's protocol or port gives, as if it hid its name and its server were unknown.
+func (c *Classifier) ByProtocol(e *Evidence) Service {
+	hidden := *e
+	hidden.Name, hidden.NeighbourName, hidden.Greeted = "", "", false
+	if !e.Server.Addr().IsMulticast() {
+		hidden.Server = netip.AddrPortFrom(netip.IPv4Unspecified(), e.Server.Port())
+	}
+	return (&Classifier{Catalogue: c.Catalogue, NeverGuesses: true}).Classify(&hidden).Service
 }
 
 func isControl(e *Evidence) bool {
@@ -202,21 +243,4 @@ func contentService(content sniff.Content, word *entry) Service {
 		return OnDemandAudio
 	}
 	return FileSharing
-}
-
-var (
-	overWeb      = []Service{OnDemandVideo, OnDemandAudio, LiveVideo, LiveAudio, WebBrowsing, InstantMessage, FileSharing, Location}
-	overTCP      = []Service{OnDemandVideo, OnDemandAudio, LiveVideo, LiveAudio, InstantMessage, FileSharing, OnlineGame}
-	overDatagram = []Service{OnDemandVideo, LiveVideo, FileSharing, OnlineGame, MeetingVideo, VoiceCall}
-)
-
-// Plausible returns the services that are carried the way this flow is, which the model chooses among.
-func (e *Evidence) Plausible() []Service {
-	switch {
-	case e.isWeb():
-		return overWeb
-	case e.Protocol == packet.TCP:
-		return overTCP
-	}
-	return overDatagram
 }

@@ -8,64 +8,64 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/qoescope/qoescope/internal/flow"
 	"github.com/qoescope/qoescope/internal/learn"
-	"github.com/qoescope/qoescope/internal/learn/tree"
+	"github.com/qoescope/qoescope/internal/learn/method"
+	"github.com/qoescope/qoescope/internal/learn/tabular"
+	"github.com/qoescope/qoescope/internal/packet"
+	"github.com/qoescope/qoescope/internal/table"
 )
 
 //go:embed default.model
 var defaultModel []byte
 
-const modelKind = "service"
+// ModelKind is that of this package's model files.
+const ModelKind = "service"
 
-// The forest is sure of a service that has most of the plausible votes, if those are not a few stray ones.
-const (
-	sureShare      = 0.5
-	plausibleShare = 0.3
-)
+// Sure is the share of the votes above which a model's answer counts.
+const Sure = 0.5
 
-// A Model is the traffic paper's forest over the 18 flow features.
+// carriers says which kinds of flow a model learnt from, by whether they run over TCP and then over the web's protocols.
+type carriers [2][2]bool
+
+// A Model tells services by how flows behave. It is safe for concurrent use.
 type Model struct {
-	Description learn.Description
-	forest      *tree.Forest
-	voter       *tree.Voter
-	classes     []Service
+	tabular.Model
+	Set      FeatureSet `json:"feature_set"`
+	Carriers carriers   `json:"carriers"`
+	classes  []Service
+	places   []int // of each input among the set's features
 }
 
-// An Example is a flow to learn from.
-type Example struct {
-	Features flow.Features
-	Service  Service
-	Weight   float64
+// Train makes a model, and scores it by so many folds unless that is 0.
+func (t *Task) Train(s method.Settings, folds int, progress learn.Progress) (*Model, error) {
+	learnt, err := t.Task.Train(ModelKind, s, folds, progress)
+	if err != nil {
+		return nil, err
+	}
+	m := &Model{Model: *learnt, Set: t.Set, Carriers: t.carriers()}
+	m.Description.Settings = "--features " + string(t.Set) + " " + m.Description.Settings
+	return m, m.link()
 }
 
-// Train grows a forest. There must be an example.
-func Train(examples []Example, config tree.Config) *Model {
-	data := &learn.Dataset{}
-	m := &Model{Description: learn.Description{Kind: modelKind, Method: "forest", Features: flow.FeatureNames(), Rows: len(examples)}}
-	for s := range Count {
-		if slices.ContainsFunc(examples, func(e Example) bool { return e.Service == s }) {
-			m.classes, m.Description.Classes = append(m.classes, s), append(m.Description.Classes, s.String())
-			data.Classes++
+// link finds the model's classes and inputs among a flow's.
+func (m *Model) link() error {
+	for _, class := range m.Description.Classes {
+		s, err := ParseScored(class)
+		if m.classes = append(m.classes, s); err != nil {
+			return err
 		}
 	}
-	for i := range examples {
-		e := &examples[i]
-		row := featureRow(&e.Features)
-		data.Append(row[:])
-		data.Labels = append(data.Labels, slices.Index(m.classes, e.Service))
-		data.Weights = append(data.Weights, e.Weight)
+	names := FeatureColumns(m.Set)
+	for i, name := range names {
+		names[i] = table.Fold(name)
 	}
-	m.forest = tree.TrainForest(data, config)
-	m.voter = m.forest.Voter()
-	return m
-}
-
-func featureRow(features *flow.Features) (row [flow.FeatureCount]float32) {
-	for i, value := range features.Vector() {
-		row[i] = float32(value)
+	for _, in := range m.Encoder {
+		place := slices.Index(names, table.Fold(in.Name))
+		if m.places = append(m.places, place); place < 0 || in.Nominal || !slices.Contains(FeatureSets(), m.Set) {
+			return errors.New("its features are not a flow's")
+		}
 	}
-	return row
+	return nil
 }
 
 // DefaultModel returns the model that is built in. It is read on first use.
@@ -79,41 +79,31 @@ var DefaultModel = sync.OnceValue(func() *Model {
 
 // ReadModel reads what Write wrote.
 func ReadModel(name string, in io.Reader) (*Model, error) {
-	description, forest, err := learn.ReadModel[tree.Forest](name, in, modelKind)
+	description, m, err := learn.ReadModel[Model](name, in, ModelKind)
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{Description: description, forest: forest}
-	for _, class := range description.Classes {
-		s, parseErr := Parse(class)
-		m.classes, err = append(m.classes, s), errors.Join(err, parseErr)
+	if err = m.Accept(description); err == nil {
+		err = m.link()
 	}
-	if !slices.Equal(description.Features, flow.FeatureNames()) || len(m.classes) > int(Count) {
-		err = errors.New("its features or classes are not a flow's")
-	}
-	if err = errors.Join(err, forest.Check(flow.FeatureCount, len(m.classes))); err != nil {
+	if err != nil {
 		return nil, learn.Damaged(name, err)
 	}
-	m.voter = forest.Voter()
 	return m, nil
 }
 
 // Write writes the model file.
-func (m *Model) Write(out io.Writer) error { return learn.WriteModel(out, m.Description, m.forest) }
+func (m *Model) Write(out io.Writer) error { return learn.WriteModel(out, m.Description, m) }
 
-// Guess returns the plausible service that the forest is sure of, or Unknown.
-func (m *Model) Guess(features *flow.Features, plausible []Service) Service {
-	var votes [Count]float32
-	row := featureRow(features)
-	m.voter.Probabilities(row[:], votes[:len(m.classes)])
-	var total float32
-	for i, s := range m.classes {
-		if !slices.Contains(plausible, s) {
-			votes[i] = 0
-		}
-		total += votes[i]
-	}
-	if best := learn.Best(votes[:]); total >= plausibleShare && votes[best] > sureShare*total {
+func (m *Model) knows(e *Evidence) bool {
+	return m.Carriers[int(oneIf(e.Protocol == packet.TCP))][int(oneIf(e.IsWeb()))]
+}
+
+// Guess returns the service that the model is sure of, or Unknown.
+func (m *Model) Guess(e *Evidence) Service {
+	var room [72]float64
+	shares := m.Predict(m.Encoder.EncodeNumbers(e.AppendFeatures(room[:0], m.Set), m.places)).Values
+	if best := learn.Best(shares); shares[best] > Sure {
 		return m.classes[best]
 	}
 	return Unknown

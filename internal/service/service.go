@@ -3,6 +3,7 @@
 package service
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -49,6 +50,23 @@ func Parse(name string) (Service, error) {
 		return Unknown, fmt.Errorf("%q is not a service; use one of %s", name, strings.Join(names[:], ", "))
 	}
 	return Service(i), nil
+}
+
+// Scored lists the services that get a score, with Unknown last.
+func Scored() (all []Service) {
+	for s := Unknown + 1; s < Control; s++ {
+		all = append(all, s)
+	}
+	return append(all, Unknown)
+}
+
+// ParseScored is Parse, for a service that people can have an opinion of.
+func ParseScored(name string) (Service, error) {
+	s, err := Parse(name)
+	if s == Control {
+		return Unknown, errors.New("control traffic is never scored; remove it")
+	}
+	return s, err
 }
 
 // Source is what decided a flow's service.

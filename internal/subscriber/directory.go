@@ -3,6 +3,8 @@ package subscriber
 
 import (
 	"net/netip"
+	"slices"
+	"strings"
 
 	"github.com/gaissmai/bart"
 
@@ -53,6 +55,23 @@ func (s Subscriber) String() string {
 		return netip.PrefixFrom(s.address, ipv6Line).String()
 	}
 	return s.address.String()
+}
+
+// Canonical spells a subscriber's name, address or prefix as Aliases does.
+func Canonical(name string) string {
+	if network, err := ParseNetwork(name); err == nil && (network.IsSingleIP() || network.Bits() == ipv6Line) {
+		return At(network.Addr()).String()
+	}
+	return strings.ToLower(strings.Join(strings.Fields(name), " "))
+}
+
+// Aliases returns what people may call the subscriber of a flow from an address.
+func (s Subscriber) Aliases(address netip.Addr) []string {
+	names := []string{At(address).String()}
+	if s.Account != nil {
+		names = append(names, Canonical(s.Account.Name))
+	}
+	return slices.Compact(names)
 }
 
 // Group returns the account's group, or "".

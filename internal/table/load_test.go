@@ -26,7 +26,7 @@ func summarise(t *Table, err error) string {
 	if err != nil {
 		return err.Error()
 	}
-	days, err := t.Times(t.Column("day"))
+	days, err := t.Times(t.Column("day"), time.UTC)
 	if err != nil {
 		return err.Error()
 	}

@@ -126,9 +126,12 @@ func (t *Table) Written(indexes []int) (columns []Column) {
 	return columns
 }
 
-// Errorf returns an error that names a row's file and line, and a column.
+// Errorf returns an error that names a row's file and line, and a column unless that is -1.
 func (t *Table) Errorf(row, column int, format string, args ...any) error {
-	r, place := t.rows[row], layout{name: t.Name, unit: "row", header: []string{t.Columns[column].Name}}
+	r, place := t.rows[row], layout{name: t.Name, unit: "row"}
+	if column >= 0 {
+		place.header = []string{t.Columns[column].Name}
+	}
 	if r.layout != nil {
 		place.name, place.unit = r.layout.name, r.layout.unit
 	}

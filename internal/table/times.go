@@ -1,7 +1,9 @@
 package table
 
 import (
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -10,22 +12,37 @@ var (
 	plainDates      = []string{"2006-1-2", "2006/1/2", "2006.1.2", "2.1.2006", "2 Jan 2006", "2 January 2006", "2-Jan-2006", "2-Jan-06", "Jan 2, 2006", "January 2, 2006", "2006年1月2日"}
 	dayFirstDates   = []string{"2/1/2006", "2-1-2006", "2/1/06"}
 	monthFirstDates = []string{"1/2/2006", "1-2-2006", "1/2/06"}
-	clocks          = []string{"T15:04:05Z07:00", " 15:04:05", "", "T15:04:05", " 15:04:05Z07:00", " 15:04:05Z07", " 15:04:05Z0700", " 15:04:05 -0700", " 15:04:05 UTC", " 15:04", "T15:04", " 3:04:05 PM", " 3:04 PM"}
+	clocks          = []string{"T15:04:05Z07:00", " 15:04:05", "", "T15:04:05", " 15:04:05Z07:00", " 15:04:05Z07", " 15:04:05Z0700", " 15:04:05 -0700", " 15:04:05 Z07:00", " 15:04", "T15:04", " 15:04Z07:00", "T15:04Z07:00", " 3:04:05 PM", " 3:04 PM"}
 )
 
 // A timeReader tries the last layout that fitted first.
 type timeReader struct {
 	dates []string
+	zone  *time.Location
 	last  string
 }
 
+// sinceEpoch reads seconds, or their thousandths, millionths or billionths. From 1973 to 2286 their digits tell which.
+func sinceEpoch(cell string) (time.Time, bool) {
+	count, err := strconv.ParseFloat(strings.Replace(cell, ",", ".", 1), 64)
+	for perSecond := 1.0; err == nil && perSecond <= 1e9; perSecond *= 1000 {
+		if seconds := count / perSecond; seconds >= 1e8 && seconds < 1e10 {
+			return time.UnixMicro(int64(math.Round(seconds * 1e6))).UTC(), true
+		}
+	}
+	return time.Time{}, false
+}
+
 func (r *timeReader) read(cell string) (time.Time, bool) {
-	if at, err := time.Parse(r.last, cell); err == nil && r.last != "" {
+	if local, isUTC := strings.CutSuffix(cell, " UTC"); isUTC {
+		cell = local + "Z"
+	}
+	if at, err := time.ParseInLocation(r.last, cell, r.zone); err == nil && r.last != "" {
 		return at, true
 	}
 	for _, date := range r.dates {
 		for _, clock := range clocks {
-			if at, err := time.Parse(date+clock, cell); err == nil {
+			if at, err := time.ParseInLocation(date+clock, cell, r.zone); err == nil {
 				r.last = date + clock
 				return at, true
 			}
@@ -38,17 +55,20 @@ func isTime(cell string) bool {
 	if len(cell) < len("1/2/06") || !strings.ContainsAny(cell[len(cell)-4:], "0123456789MCZ") || isAddress(cell) {
 		return false
 	}
-	_, ok := (&timeReader{dates: slices.Concat(plainDates, dayFirstDates, monthFirstDates)}).read(cell)
+	_, ok := (&timeReader{dates: slices.Concat(plainDates, dayFirstDates, monthFirstDates), zone: time.UTC}).read(cell)
 	return ok
 }
 
-// Times reads a column, as UTC where it names no zone. A missing time is the zero one. Whether 1/2 has the day first must show in some row.
-func (t *Table) Times(column int) ([]time.Time, error) {
+// Times reads a column, in a zone where it names none. A missing time is the zero one. Whether 1/2 has the day first must show in some row.
+func (t *Table) Times(column int, zone *time.Location) ([]time.Time, error) {
 	var readings [2][]time.Time
 	for order, dates := range [][]string{dayFirstDates, monthFirstDates} {
-		reader := timeReader{dates: slices.Concat(plainDates, dates)}
+		reader := timeReader{dates: slices.Concat(plainDates, dates), zone: zone}
 		for row := range t.rows {
-			at, ok := reader.read(t.Text(row, column))
+			at, ok := sinceEpoch(t.Text(row, column))
+			if !ok {
+				at, ok = reader.read(t.Text(row, column))
+			}
 			if !ok && !isMissingNumber(t.Text(row, column)) {
 				break
 			}

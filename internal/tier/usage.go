@@ -85,11 +85,11 @@ func (u *Usage) AddFlows(t *table.Table) error {
 	for _, name := range flowColumns {
 		at = append(at, t.Column(name))
 	}
-	starts, err := t.Times(at[3])
+	starts, err := t.Times(at[3], time.UTC)
 	if err != nil {
 		return err
 	}
-	ends, err := t.Times(at[4])
+	ends, err := t.Times(at[4], time.UTC)
 	if err != nil {
 		return err
 	}

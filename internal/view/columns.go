@@ -56,7 +56,7 @@ func measureColumns() []table.Column {
 		number("mos", 2), text("cause"), text("side"), detail(text("basis")),
 		detail(number("mos_min", 2)), detail(when("mos_min_at")), detail(count("scored_s")), detail(count("poor_s")),
 		detail(count("connections")), detail(count("failed_connections")), detail(count("dns_queries")), detail(count("failed_dns")),
-		detail(count("missed_by_tap")),
+		detail(count("missed_by_tap")), detail(number("qoo", 1)), detail(number("keeps_up", 2)),
 	}
 }
 
@@ -69,15 +69,17 @@ func appendMeasures(row []table.Cell, s *flow.Slice, tally *mos.Tally) []table.C
 		milliseconds(s.RTT()), milliseconds(s.MinRTT), milliseconds(s.SideRTT[flow.Access].Median()), milliseconds(s.SideRTT[flow.Internet].Median()),
 		table.Rounded(loss, 6), table.Rounded(sideLoss[flow.Access], 6), table.Rounded(sideLoss[flow.Internet], 6),
 		milliseconds(jitter), table.Number(math.Ceil(s.ThroughputKbps())))
+	outcome := math.NaN()
 	if tally == nil {
 		row = append(row, table.Cell{}, table.Cell{}, table.Cell{}, table.Cell{}, table.Cell{}, table.Cell{}, table.Integer(0), table.Cell{})
 	} else {
 		total := tally.Total()
+		outcome = tally.QoO()
 		row = append(row, MOSCell(total.MOS), table.Text(total.Cause.String()), table.Text(total.Side.String()), table.Text(tally.Basis.String()),
 			MOSCell(tally.Lowest.MOS), table.Time(tally.Lowest.At.UTC()), seconds(tally.ScoredTime()), seconds(tally.PoorTime))
 	}
 	return append(row, table.Integer(s.Connections.All), table.Integer(s.Connections.Bad), table.Integer(s.DNSQueries.All), table.Integer(s.DNSQueries.Bad),
-		table.Integer(s.Missed))
+		table.Integer(s.Missed), table.Rounded(outcome, 1), table.Rounded(s.KeepsUp(), 3))
 }
 
 func seconds(d time.Duration) table.Cell { return table.Integer(uint64(d / time.Second)) }

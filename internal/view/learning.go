@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -52,6 +53,9 @@ func Evaluation(target table.Target, results []tabular.Result) error {
 	columns, rows := settingsOf(results)
 	columns = append(columns, number("accuracy", 3), detail(number("precision", 3)), detail(number("recall", 3)), number("macro_f1", 3),
 		detail(number("accuracy_sd", 3)), number("macro_f1_sd", 3), number("train_s", 3), number("predict_s", 3))
+	for _, figure := range results[0].Figures {
+		columns = append(columns, number(figure.Name, 3))
+	}
 	hasCascade := slices.ContainsFunc(results, func(r tabular.Result) bool { return r.Method == method.Cascade })
 	if hasCascade {
 		columns = append(columns, count("filtered"), count("wrongly_filtered"), count("passed_on"))
@@ -65,6 +69,9 @@ func Evaluation(target table.Target, results []tabular.Result) error {
 		macro := total.Macro()
 		rows[i] = append(rows[i], score(total.Accuracy()), score(macro.Precision), score(macro.Recall), score(macro.F1),
 			score(stat.StdDev(accuracies, nil)), score(stat.StdDev(f1s, nil)), score(total.Training.Seconds()/folds), score(total.Predicting.Seconds()/folds))
+		for _, figure := range r.Figures {
+			rows[i] = append(rows[i], score(figure.Value))
+		}
 		if r.Method == method.Cascade {
 			rows[i] = append(rows[i], table.Integer(uint64(total.Filtered)), table.Integer(uint64(total.WronglyFiltered)), table.Integer(uint64(total.Rows()-total.Filtered)))
 		} else if hasCascade {
@@ -96,14 +103,14 @@ func EvaluationByClass(target table.Target, results []tabular.Result, classes []
 	return writeAll(target.NewWriter(columns), rows)
 }
 
-// carried returns a table's columns but for some. A terminal shows only the first few and the last.
+// carried returns a table's columns but for some. A terminal shows only the first few and the last, unless those are 0.
 func carried(t *table.Table, without []string, shown int) (indexes []int, columns []table.Column) {
 	indexes = learn.Sequence[int](len(t.Columns))
 	for _, name := range without {
 		indexes = slices.DeleteFunc(indexes, func(i int) bool { return table.Fold(t.Columns[i].Name) == table.Fold(name) })
 	}
 	columns = t.Written(indexes)
-	for i := shown; i < len(columns); i++ {
+	for i := shown; i < len(columns) && shown > 0; i++ {
 		columns[i].Detail = columns[i].Kind == table.NumberKind || i < len(columns)-1
 	}
 	return indexes, columns
@@ -130,13 +137,28 @@ func Table(target table.Target, t *table.Table) error {
 	return out.Close()
 }
 
-// Classes writes a table back, each row with its prediction.
-func Classes(target table.Target, t *table.Table, p *tabular.Predictions) error {
-	indexes, columns := carried(t, tabular.Results, 2)
+// Classes writes tables with the same columns back, each row with its prediction.
+type Classes struct {
+	target  table.Target
+	without []string
+	shown   int
+	out     table.Writer
+}
+
+// NewClasses leaves some columns out. A terminal shows so many of the others, or with 0 those that the table says.
+func NewClasses(target table.Target, without []string, shown int) *Classes {
+	return &Classes{target: target, without: slices.Concat(without, tabular.Results), shown: shown}
+}
+
+// Add writes a table's rows.
+func (c *Classes) Add(t *table.Table, p *tabular.Predictions) error {
+	indexes, columns := carried(t, c.without, c.shown)
 	if columns = append(columns, text("prediction"), number("confidence", 2)); p.Why != nil {
 		columns = append(columns, text("why"))
 	}
-	out := target.NewWriter(columns)
+	if c.out == nil {
+		c.out = c.target.NewWriter(columns)
+	}
 	var row []table.Cell
 	for at := range t.Rows() {
 		class, confidence := "", math.NaN()
@@ -146,12 +168,15 @@ func Classes(target table.Target, t *table.Table, p *tabular.Predictions) error 
 		if row = append(appendCarried(row[:0], t, at, indexes), table.Text(class), table.Rounded(confidence, 3)); p.Why != nil {
 			row = append(row, table.Text(p.Why[at]))
 		}
-		if err := out.Write(row); err != nil {
+		if err := c.out.Write(row); err != nil {
 			return err
 		}
 	}
-	return out.Close()
+	return nil
 }
+
+// Close finishes the result. A table must have been added.
+func (c *Classes) Close() error { return c.out.Close() }
 
 // Model writes what a model file says of itself as rows of a property and a value. A table ends with the model in words, if it has any.
 func Model(target table.Target, d learn.Description, words string) error {
@@ -160,7 +185,7 @@ func Model(target table.Target, d learn.Description, words string) error {
 		features = tabular.Few(d.Features)
 	}
 	pairs := [][2]string{
-		{"kind", d.Kind}, {"method", d.Method}, {"settings", d.Settings}, {"format", strconv.Itoa(d.Version)}, {"trained_on", d.TrainedOn},
+		{"kind", d.Kind}, {"method", d.Method}, {"settings", d.Settings}, {"format", strconv.Itoa(cmp.Or(d.Version, learn.ModelVersion))}, {"trained_on", d.TrainedOn},
 		{"rows", strconv.Itoa(d.Rows)}, {"classes", strings.Join(d.Classes, ", ")}, {"features", features},
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.Scores)) {

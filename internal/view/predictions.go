@@ -37,7 +37,7 @@ func (p *Predictions) start(rows *table.Reader) {
 	var shown []table.Column
 	taken := map[string]bool{}
 	for i, name := range p.header {
-		if folded := table.Fold(name); folded == "mos" || folded == "grade" {
+		if folded := table.Fold(name); folded == "mos" || folded == "grade" || folded == "qoo" {
 			continue
 		}
 		if columns[i].Name == "" {
@@ -49,7 +49,7 @@ func (p *Predictions) start(rows *table.Reader) {
 		taken[columns[i].Name] = true
 		p.kept, shown = append(p.kept, i), append(shown, columns[i])
 	}
-	p.out = p.target.NewWriter(append(shown, number("mos", 2), count("grade")))
+	p.out = p.target.NewWriter(append(shown, number("mos", 2), count("grade"), number("qoo", 1)))
 }
 
 // Add scores a table.
@@ -93,10 +93,10 @@ func (p *Predictions) Add(src table.Source) error {
 
 func (p *Predictions) appendScore(row []table.Cell, c *mos.Row) []table.Cell {
 	if c.Service == service.Control || !c.Measured() {
-		return append(row, table.Cell{}, table.Cell{})
+		return append(row, table.Cell{}, table.Cell{}, table.Cell{})
 	}
-	score := math.Round(p.model.Curves[c.Service].Score(c.Metrics())*100) / 100 // so that the grade agrees with what is shown
-	return append(row, MOSCell(score), table.Integer(uint64(math.Round(score))))
+	score := math.Round(p.model.Rate(c.Service, c.Metrics())*100) / 100 // so that the grade agrees with what is shown
+	return append(row, MOSCell(score), table.Integer(uint64(math.Round(score))), table.Rounded(p.model.Requirements[c.Service].Outcome(c.Metrics(), c.Tail), 1))
 }
 
 // Close finishes the result. A table must have been added.

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"time"
 
 	"github.com/qoescope/qoescope/internal/mos"
 	"github.com/qoescope/qoescope/internal/service"
@@ -18,10 +17,7 @@ import (
 const output = "internal/mos/default.model"
 
 func main() {
-	model, err := fit()
-	if err != nil {
-		log.Fatal(err)
-	}
+	model := fit()
 	for s := range service.Control {
 		fmt.Printf("%-16s RMSE %.2f\n", s, model.Description.Scores["rmse_"+s.String()])
 	}
@@ -34,21 +30,18 @@ func main() {
 	}
 }
 
-func fit() (*mos.Model, error) {
+func fit() *mos.Model {
 	model := &mos.Model{}
 	d := &model.Description
 	d.Method, d.TrainedOn, d.Scores = "least-squares", "reference ratings computed from public models; no person's ratings", map[string]float64{}
 	for s, r := range references() {
 		ratings := r.ratings()
-		curve, err := mos.FitLeastSquares(ratings, r.needKbps)
-		if err != nil {
-			return nil, err
-		}
+		curve := mos.FitReference(ratings, r.needKbps)
 		model.Curves[s] = curve
 		d.Rows += len(ratings)
 		d.Scores["rmse_"+service.Service(s).String()] = curve.RMSE(ratings)
 	}
-	return model, nil
+	return model
 }
 
 // A level is a value of one metric, and how much it weighs. Common values weigh most, since
@@ -66,10 +59,7 @@ func (r reference) ratings() (ratings []mos.Rating) {
 		for _, loss := range losses {
 			for _, share := range shares {
 				n := network{rtt.value, loss.value, share.value * r.needKbps}
-				ratings = append(ratings, mos.Rating{
-					Metrics: mos.Metrics{RTT: time.Duration(n.rtt * float64(time.Second)), Loss: n.loss, Kbps: n.kbps},
-					MOS:     r.rate(n), Weight: rtt.weight * loss.weight * share.weight,
-				})
+				ratings = append(ratings, mos.Rating{Metrics: n.metrics(), MOS: r.rate(n), Weight: rtt.weight * loss.weight * share.weight})
 			}
 		}
 	}

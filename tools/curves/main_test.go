@@ -8,19 +8,9 @@ import (
 	"github.com/qoescope/qoescope/internal/service"
 )
 
-func TestPublishedValues(t *testing.T) {
-	for _, test := range []struct {
-		name      string
-		got, want float64
-	}{
-		{"G.107 with its defaults", eModel(0, 0), 4.41},
-		{"G.107 with 2% loss", eModel(0, 0.02), 4.23},
-		{"G.107's Idd at 300 ms", delayImpairment(0.3), 14.76},
-		{"a ladder halfway, on a logarithmic scale", ladder{{1, 5}, {100, 1}}.at(10), 3},
-	} {
-		if math.Abs(test.got-test.want) > 0.005 {
-			t.Errorf("%s: %.3f, want %v", test.name, test.got, test.want)
-		}
+func TestLadderIsStraightOnALogarithmicScale(t *testing.T) {
+	if got := (ladder{{1, 5}, {100, 1}}).at(10); math.Abs(got-3) > 1e-12 {
+		t.Errorf("halfway it gives %v", got)
 	}
 }
 

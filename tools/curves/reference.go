@@ -2,7 +2,9 @@ package main
 
 import (
 	"math"
+	"time"
 
+	"github.com/qoescope/qoescope/internal/mos"
 	"github.com/qoescope/qoescope/internal/service"
 )
 
@@ -40,29 +42,18 @@ func references() (all [service.Control]reference) {
 	return all
 }
 
-func clamp(mos float64) float64 { return min(max(mos, 1), best) }
+func clamp(score float64) float64 { return min(max(score, 1), best) }
 
-// delayImpairment is G.107's Idd, for a one-way delay in seconds.
-func delayImpairment(oneWay float64) float64 {
-	x := max(math.Log2(oneWay/0.1), 0)
-	return 25 * (math.Pow(1+math.Pow(x, 6), 1.0/6) - 3*math.Pow(1+math.Pow(x/3, 6), 1.0/6) + 2)
+func (n network) metrics() mos.Metrics {
+	return mos.Metrics{RTT: time.Duration(n.rtt * float64(time.Second)), Loss: n.loss, Kbps: n.kbps}
 }
 
-// eModel is G.107 for G.711 with concealment.
-func eModel(oneWay, loss float64) float64 {
-	r := max(93.2-delayImpairment(oneWay)-95*loss/(loss+0.251), 0)
-	return clamp(1 + 0.035*r + 7e-6*r*(r-60)*(100-r))
-}
+func voice(n network) float64 { return mos.ByG107(n.metrics()) }
 
-// voice allows 60 ms for packetisation and the jitter buffer. What doesn't fit the rate is lost.
-func voice(n network) float64 {
-	return eModel(n.rtt/2+0.06, 1-(1-n.loss)*min(n.kbps/64, 1))
-}
-
-// meeting scales the picture by what delay does to talking, with 100 ms for coding,
+// meeting scales the picture by what delay does to talking, with 40 ms more each way for coding,
 // and by the frames that loss freezes despite repair.
 func meeting(n network) float64 {
-	talk := (eModel(n.rtt/2+0.1, 0) - 1) / (eModel(0, 0) - 1)
+	talk := (voice(network{n.rtt + 0.08, 0, 64}) - 1) / (voice(network{0, 0, 64}) - 1)
 	return 1 + (meetingLadder.at(n.kbps)-1)*talk*math.Exp(-n.loss/0.1)
 }
 

@@ -1,17 +1,15 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"io"
+	"math"
 	"net/netip"
 	"os"
 	"path/filepath"
-	"slices"
-	"sync"
 
-	"github.com/qoescope/qoescope/internal/flow"
+	"github.com/qoescope/qoescope/internal/corpus"
 	"github.com/qoescope/qoescope/internal/mos"
 	"github.com/qoescope/qoescope/internal/packet"
 	"github.com/qoescope/qoescope/internal/pipeline"
@@ -20,54 +18,28 @@ import (
 	"github.com/qoescope/qoescope/internal/table"
 )
 
-const (
-	// A capture's small flows are mostly the device's background, which the label doesn't describe.
-	leastByteShare = 0.05
-	fewestPackets  = 8
-)
+func isUnlabelled(f *corpus.Flow) bool { return f.Label == service.Unknown }
 
-// A witness keeps the evidence that the pipeline would classify each flow by.
-type witness struct {
-	mutex sync.Mutex
-	flows []service.Evidence
-}
-
-func (w *witness) Classify(e *service.Evidence) service.Verdict {
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	w.flows = append(w.flows, *e)
-	return service.Verdict{}
-}
-
-func (*witness) Add(*pipeline.Record) error { return nil }
-func (*witness) Complete(packet.Time) error { return nil }
-
-func bytesOf(e *service.Evidence) uint64 {
-	return e.Features.Bytes(flow.Up) + e.Features.Bytes(flow.Down)
-}
-
-// flowsOf returns a capture's flows that are long enough to judge, largest first.
-func flowsOf(path string) ([]service.Evidence, error) {
-	curves, err := mos.DefaultModel()
-	if err != nil {
+// flowsOf returns a capture's flows that have a share of its bytes.
+func flowsOf(source corpus.Source, share float64) (flows []*corpus.Flow, err error) {
+	config := pipeline.Config{Directory: subscriber.NewDirectory(nil), Classifier: &service.Classifier{NeverGuesses: true}, MaxFlows: pipeline.DefaultMaxFlows, PaperFeatures: true, KeepsOpenings: true}
+	if config.Curves, err = mos.DefaultModel(); err != nil {
 		return nil, err
 	}
-	stream, err := packet.OpenStream([]packet.Input{{Name: path, Open: func() (io.ReadCloser, error) { return os.Open(path) }}})
+	if config.Classifier.Catalogue, err = service.NewCatalogue(); err != nil {
+		return nil, err
+	}
+	stream, err := packet.OpenStream([]packet.Input{{Name: source.Path, Open: func() (io.ReadCloser, error) { return os.Open(source.Path) }}})
 	if err != nil {
 		return nil, err
 	}
 	defer stream.Close()
-	w := &witness{}
-	config := pipeline.Config{Directory: subscriber.NewDirectory(nil), Classifier: w, Curves: curves, MaxFlows: pipeline.DefaultMaxFlows}
-	if _, err := pipeline.Run(context.Background(), config, stream, w); err != nil {
-		return nil, err
-	}
-	slices.SortFunc(w.flows, func(a, b service.Evidence) int {
-		return cmp.Or(cmp.Compare(bytesOf(&b), bytesOf(&a)), a.Client.Compare(b.Client), a.Server.Compare(b.Server))
-	})
-	return slices.DeleteFunc(w.flows, func(e service.Evidence) bool {
-		return e.Features.Packets(flow.Up)+e.Features.Packets(flow.Down) < fewestPackets || e.Server.Port() == 53 || e.Server.Addr().IsMulticast()
-	}), nil
+	sample := corpus.Sample{Limit: math.MaxInt}
+	err = source.Read(config.Classifier, share, func(sink pipeline.Sink) error {
+		_, err := pipeline.Run(context.Background(), config, stream, sink)
+		return err
+	}, sample.Add)
+	return sample.Flows, err
 }
 
 // eachRow calls visit with the cells of the named columns, for each row of a table.
@@ -98,31 +70,24 @@ func eachRow(path string, columns []string, visit func(cells []string) error) er
 	}
 }
 
-func readApps(data string) (samples []sample, err error) {
+func readApps(data string) (all []*corpus.Flow, err error) {
 	folder := filepath.Join(data, "captures", "apps")
 	err = eachRow(filepath.Join(folder, "labels.csv"), []string{"file", "service_type", "holds_service"}, func(cells []string) error {
 		label, err := service.Parse(cells[1])
 		if err != nil || cells[2] == "no" {
 			return err
 		}
-		flows, err := flowsOf(filepath.Join(folder, cells[0]))
-		var total uint64
-		for i := range flows {
-			total += bytesOf(&flows[i])
-		}
-		for i := range flows {
-			// A label that the flow's transport rules out belongs to its neighbours, as a call's does to its signalling.
-			if e := &flows[i]; float64(bytesOf(e)) >= leastByteShare*float64(total) && slices.Contains(e.Plausible(), label) {
-				samples = append(samples, sample{service.Example{Features: e.Features, Service: label}, cells[0], e.Plausible()})
-			}
+		flows, err := flowsOf(corpus.Source{Path: filepath.Join(folder, cells[0]), Label: label}, corpus.DefaultShare)
+		for _, f := range flows {
+			f.Capture, all = cells[0], append(all, f)
 		}
 		return err
 	})
-	return samples, err
+	return all, err
 }
 
 // readLab adds long transfers, of which the public captures have none. Each emulated line is a source.
-func readLab(data string) (samples []sample, err error) {
+func readLab(data string) (transfers []*corpus.Flow, err error) {
 	path := filepath.Join(data, "lab", "isp")
 	text, err := os.ReadFile(path + ".truth.json")
 	if err != nil {
@@ -135,13 +100,13 @@ func readLab(data string) (samples []sample, err error) {
 	if err := json.Unmarshal(text, &lines); err != nil {
 		return nil, err
 	}
-	flows, err := flowsOf(path + ".pcap.zst")
+	flows, err := flowsOf(corpus.Source{Path: path + ".pcap.zst", Label: service.FileSharing}, 0)
 	for _, line := range lines {
-		for _, e := range flows {
-			if e.Client.Addr() == line.Subscriber && (line.Workload == "download" || line.Workload == "upload") {
-				samples = append(samples, sample{Example: service.Example{Features: e.Features, Service: service.FileSharing}, source: line.Name})
+		for _, f := range flows {
+			if f.Client.Addr() == line.Subscriber && (line.Workload == "download" || line.Workload == "upload") {
+				f.Capture, transfers = line.Name, append(transfers, f)
 			}
 		}
 	}
-	return samples, err
+	return transfers, err
 }

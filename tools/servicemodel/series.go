@@ -1,89 +1,113 @@
 package main
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"maps"
+	"net/netip"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/qoescope/qoescope/internal/corpus"
 	"github.com/qoescope/qoescope/internal/flow"
 	"github.com/qoescope/qoescope/internal/packet"
 	"github.com/qoescope/qoescope/internal/service"
 )
 
-const (
-	// window is about as much of a long flow as the pipeline sees before it decides.
-	window      = 35 * time.Second
-	mostWindows = 6
-	// A series with only its first 100 payloads is used if it has them all, since shorter ones are mostly background.
-	wholeExcerpt = 100
-)
-
-type session struct {
-	service service.Service
-	source  string
-	toIP    int // what turns a length in the series into an IP length
-	fewest  uint64
-	now     packet.Time
-	windows []flow.Features
+// A series is the packets of one flow, as their directions, times and lengths.
+type series struct {
+	corpus.Flow
+	set     string
+	packets []step
 }
 
-// readSeries cuts each packet series into windows, and measures them as the meter does.
-func readSeries(data string) (samples []sample, err error) {
-	folder := filepath.Join(data, "captures", "flows", "packets")
-	sessions, sets := map[int]*session{}, map[string]bool{}
-	err = eachRow(filepath.Join(folder, "index.csv"), []string{"set", "session", "source_name", "application", "service_type", "flow"}, func(cells []string) error {
-		id, idErr := strconv.Atoi(cells[1])
-		label, err := service.Parse(cells[4])
-		// Sessions of one application in one set are so alike that they count as one source.
-		s := &session{service: label, source: cells[0] + "/" + cells[3], fewest: fewestPackets}
-		switch {
-		case strings.HasPrefix(cells[0], "iscx") && !strings.HasPrefix(cells[5], "udp"):
-			return nil // it leaves out TCP's acknowledgements
-		case strings.HasPrefix(cells[0], "iscx"):
-			s.toIP, s.fewest = 28, wholeExcerpt
-		case !strings.HasPrefix(cells[0], "vpn"):
-			s.toIP = -14
+type step struct {
+	direction flow.Direction
+	gap       time.Duration
+	length    int
+}
+
+// describe reads a row of the index: set, source_name, application, service_type, flow and note.
+func describe(cells []string) (s *series, err error) {
+	s = &series{set: cells[0]}
+	s.Flow = corpus.Flow{Evidence: &service.Evidence{Protocol: packet.UDP, Shape: new(flow.Shape), Features: new(flow.Features)}, Capture: cells[0] + "/" + cells[1], App: cells[2], Size: 1}
+	if strings.HasPrefix(cells[4], "tcp") || cells[4] == "proto 6" {
+		s.Protocol = packet.TCP
+	}
+	if _, server, hasEnds := strings.Cut(cells[4], ">"); hasEnds {
+		s.Server, _ = netip.ParseAddrPort(server) // one without ports stays unknown
+	}
+	if _, counts, isExcerpt := strings.Cut(cells[5], "whole record has "); isExcerpt {
+		var up, down uint64
+		_, err = fmt.Sscanf(counts, "%d/%d", &up, &down)
+		s.Size = up + down
+	}
+	label, labelErr := service.Parse(cells[3])
+	s.Label = label
+	return s, errors.Join(err, labelErr)
+}
+
+// measure goes over the packets as the meter would, up to the end of the opening.
+func (s *series) measure() {
+	const ethernet, udpHeaders, tcpHeaders, longestQUIC = 14, 28, 52, 1400
+	if strings.HasPrefix(s.set, "video") { // the index says nothing of these flows, but their lengths do
+		if s.Server = netip.AddrPortFrom(netip.IPv4Unspecified(), 443); slices.ContainsFunc(s.packets, func(p step) bool { return p.length > longestQUIC }) {
+			s.Protocol = packet.TCP
 		}
-		sessions[id], sets[cells[0]] = s, true
-		return errors.Join(idErr, err)
+	}
+	headers, toIP, now := udpHeaders, -ethernet, packet.Time(0)
+	if s.Protocol == packet.TCP {
+		headers = tcpHeaders
+	}
+	if strings.HasPrefix(s.set, "vpn") {
+		toIP = 0
+	} else if strings.HasPrefix(s.set, "iscx") {
+		toIP = headers
+	}
+	for _, p := range s.packets {
+		length := max(p.length+toIP, 0)
+		if now = now.Add(max(p.gap, 0)); !s.Shape.Add(p.direction, now, uint32(max(length-headers, 0))) {
+			return
+		}
+		s.Features.Add(p.direction, now, uint32(length))
+		s.Packets[p.direction]++
+		s.Bytes[p.direction] += uint64(length)
+	}
+}
+
+// readSeries returns the main flows of each source file. An excerpt's size is the packets of its whole flow.
+func readSeries(data string) (main []*corpus.Flow, err error) {
+	folder := filepath.Join(data, "captures", "flows", "packets")
+	all, sets := map[string]*series{}, map[string]bool{}
+	var order []*series
+	err = eachRow(filepath.Join(folder, "index.csv"), []string{"session", "set", "source_name", "application", "service_type", "flow", "note"}, func(cells []string) error {
+		s, err := describe(cells[1:])
+		all[cells[0]], sets[s.set], order = s, true, append(order, s)
+		return err
 	})
 	for set := range sets {
 		err = errors.Join(err, eachRow(filepath.Join(folder, set+".csv.gz"), []string{"session", "dt_us", "dir", "len"}, func(cells []string) error {
-			id, idErr := strconv.Atoi(cells[0])
 			gap, gapErr := strconv.Atoi(cells[1])
 			length, lengthErr := strconv.Atoi(cells[3])
-			if s := sessions[id]; s != nil {
-				s.add(time.Duration(gap)*time.Microsecond, cells[2] == "u", length)
+			if s := all[cells[0]]; s != nil {
+				s.packets = append(s.packets, step{flow.Direction(cmp.Compare("u", cells[2])), time.Duration(gap) * time.Microsecond, length})
 			}
-			return errors.Join(idErr, gapErr, lengthErr)
+			return errors.Join(gapErr, lengthErr)
 		}))
 	}
-	for _, id := range slices.Sorted(maps.Keys(sessions)) {
-		s := sessions[id]
-		for _, features := range s.windows {
-			if features.Packets(flow.Up)+features.Packets(flow.Down) >= s.fewest {
-				samples = append(samples, sample{Example: service.Example{Features: features, Service: s.service}, source: s.source})
-			}
+	files := map[string][]*corpus.Flow{}
+	for _, s := range order {
+		if s.measure(); s.IsTelling() {
+			files[s.Capture] = append(files[s.Capture], &s.Flow)
 		}
 	}
-	return samples, err
-}
-
-func (s *session) add(gap time.Duration, isUp bool, length int) {
-	s.now = s.now.Add(max(gap, 0))
-	i, d := int(s.now.Sub(0)/window), flow.Down
-	if i >= mostWindows {
-		return
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		corpus.LabelMain(files[name], files[name][0].Label, corpus.DefaultShare)
+		main = append(main, files[name]...)
 	}
-	for len(s.windows) <= i {
-		s.windows = append(s.windows, flow.Features{})
-	}
-	if isUp {
-		d = flow.Up
-	}
-	s.windows[i].Add(d, s.now, uint32(max(length+s.toIP, 0)))
+	return slices.DeleteFunc(main, isUnlabelled), err
 }

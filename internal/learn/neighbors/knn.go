@@ -2,6 +2,7 @@ package neighbors
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/qoescope/qoescope/internal/learn"
 )
@@ -13,18 +14,21 @@ type Model struct {
 	Classes  int          `json:"classes"`
 	Labels   []int        `json:"labels"`
 	Points   learn.Matrix `json:"points"`
+	indexed  sync.Once
+	index    *Index
 }
 
 // Train keeps the data.
 func Train(data *learn.Dataset, k int, distance Distance) *Model {
-	return &Model{k, distance, data.Classes, data.Labels, data.Matrix}
+	return &Model{K: k, Distance: distance, Classes: data.Classes, Labels: data.Labels, Points: data.Matrix}
 }
 
 // Predict gives each class its share of the votes. The nearest neighbour breaks a tie.
 func (m *Model) Predict(rows learn.Matrix) learn.Matrix {
 	const tieBreak = 1e-3
 	shares := learn.NewMatrix(rows.Rows, m.Classes)
-	for i, found := range NewIndex(m.Points, m.Distance).Search(rows, m.K) {
+	m.indexed.Do(func() { m.index = NewIndex(m.Points, m.Distance) })
+	for i, found := range m.index.Search(rows, m.K) {
 		for _, n := range found {
 			shares.Row(i)[m.Labels[n.Row]]++
 		}

@@ -148,7 +148,7 @@ func (n *Network) Predict(rows learn.Matrix) learn.Matrix {
 	const batch = 128
 	shares := learn.NewMatrix(rows.Rows, n.Classes)
 	learn.InBlocks(rows.Rows, func(from, to int) {
-		p := n.newPass(batch)
+		p := n.newPass(min(batch, to-from))
 		for ; from < to; from += batch {
 			padded := p.forward(rows.Slice(from, min(from+batch, to)))
 			for i := range padded.Rows {

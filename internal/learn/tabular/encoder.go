@@ -160,3 +160,14 @@ func (e Encoder) encode(t *table.Table, columns, rows []int) learn.Matrix {
 	})
 	return m
 }
+
+// EncodeNumbers encodes one row with no value missing. It takes each input's place in it, and none may be nominal.
+func (e Encoder) EncodeNumbers(values []float64, places []int) learn.Matrix {
+	row := make([]float32, 0, len(e))
+	for i, place := range places {
+		if row = append(row, float32(values[place])); e[i].FlagsMissing {
+			row = append(row, 0)
+		}
+	}
+	return learn.Matrix{Rows: 1, Columns: len(row), Values: row}
+}

@@ -29,6 +29,28 @@ type Trial struct {
 type Result struct {
 	method.Settings
 	Trials []Trial
+	// Answers has one for each of the task's rows. It is zero for a row that was not tested.
+	Answers []Answer
+	// Features and Figures are the caller's: which set was used, and further scores.
+	Features string
+	Figures  []Figure
+}
+
+// An Answer is a row's predicted class, and that class's share.
+type Answer struct {
+	Class      int
+	Confidence float32
+}
+
+// A Figure is a score with a name.
+type Figure struct {
+	Name  string
+	Value float64
+}
+
+// List returns the features and the settings.
+func (r *Result) List() []method.Setting {
+	return slices.Insert(r.Settings.List(), 0, method.Setting{Name: "features", Value: r.Features})
 }
 
 // Total returns the sum over folds, in which each row counts once.
@@ -74,7 +96,7 @@ func (task *Task) Evaluate(settings []method.Settings, p Protocol, progress lear
 	folds, count, err := task.split(p)
 	results := make([]Result, len(settings))
 	for i, s := range settings {
-		results[i], err = Result{s, make([]Trial, count)}, errors.Join(err, task.check(s))
+		results[i], err = Result{Settings: s, Trials: make([]Trial, count), Answers: make([]Answer, len(task.Rows))}, errors.Join(err, task.check(s))
 		if err != nil {
 			return nil, err
 		}
@@ -84,7 +106,11 @@ func (task *Task) Evaluate(settings []method.Settings, p Protocol, progress lear
 		encoder, data := task.encode(training)
 		unseen := encoder.encode(task.Table, task.Features, learn.Pick(task.Rows, test))
 		for _, r := range results {
-			_, r.Trials[fold] = try(data, unseen, learn.Pick(task.Labels, test), r.Settings, progress.Part(1/float64(count*len(results))))
+			var shares learn.Matrix
+			_, shares, r.Trials[fold] = try(data, unseen, learn.Pick(task.Labels, test), r.Settings, progress.Part(1/float64(count*len(results))))
+			for i, row := range test {
+				r.Answers[row] = Answer{learn.Best(shares.Row(i)), slices.Max(shares.Row(i))}
+			}
 		}
 	}
 	const mostCellsAtOnce = 4 << 20 // a larger table keeps the cores busy by itself, and its copies would fill memory
@@ -98,7 +124,7 @@ func (task *Task) Evaluate(settings []method.Settings, p Protocol, progress lear
 	return results, nil
 }
 
-func try(data *learn.Dataset, unseen learn.Matrix, labels []int, s method.Settings, progress learn.Progress) (*method.Model, Trial) {
+func try(data *learn.Dataset, unseen learn.Matrix, labels []int, s method.Settings, progress learn.Progress) (*method.Model, learn.Matrix, Trial) {
 	began := time.Now()
 	model := method.Train(data, s, progress)
 	trained := time.Now()
@@ -110,5 +136,5 @@ func try(data *learn.Dataset, unseen learn.Matrix, labels []int, s method.Settin
 			t.WronglyFiltered++
 		}
 	}
-	return model, t
+	return model, shares, t
 }

@@ -43,7 +43,7 @@ func (task *Task) Train(kind string, s method.Settings, folds int, progress lear
 		m.Model = *method.Train(data, s, progress)
 	} else {
 		var trained *method.Model
-		trained, score = try(data, encoder.encode(task.Table, task.Features, learn.Pick(task.Rows, test)), learn.Pick(task.Labels, test), s, progress)
+		trained, _, score = try(data, encoder.encode(task.Table, task.Features, learn.Pick(task.Rows, test)), learn.Pick(task.Labels, test), s, progress)
 		m.Model = *trained
 	}
 	if m.Scaling != nil {
@@ -68,15 +68,20 @@ func ReadModel(name string, in io.Reader, kind string) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	m.Description = description
-	features := len(m.Encoder.Features())
-	if features == 0 || len(description.Classes) < 2 || slices.ContainsFunc(m.Encoder, func(in Input) bool { return !in.Nominal && in.Values != nil }) {
-		return nil, learn.Damaged(name, errors.New("its inputs or classes make no sense"))
-	}
-	if err := m.Check(features, len(description.Classes)); err != nil {
+	if err := m.Accept(description); err != nil {
 		return nil, learn.Damaged(name, err)
 	}
 	return m, nil
+}
+
+// Accept gives a model from a file its description, and reports whether it can be run.
+func (m *Model) Accept(description learn.Description) error {
+	m.Description = description
+	features := len(m.Encoder.Features())
+	if features == 0 || len(description.Classes) < 2 || slices.ContainsFunc(m.Encoder, func(in Input) bool { return !in.Nominal && in.Values != nil }) {
+		return errors.New("its inputs or classes make no sense")
+	}
+	return m.Check(features, len(description.Classes))
 }
 
 // Names returns those of the features and classes.

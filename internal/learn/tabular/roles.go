@@ -17,7 +17,8 @@ type Roles struct {
 	Ignore, Nominal, Numeric []string
 }
 
-func named(names []string, column string) bool {
+// Named reports whether a list has a column's name, whatever its case or spacing.
+func Named(names []string, column string) bool {
 	folded := table.Fold(column)
 	return slices.ContainsFunc(names, func(name string) bool { return name != "" && table.Fold(name) == folded })
 }
@@ -37,7 +38,7 @@ func Words(name string) []string {
 }
 
 func (r *Roles) namesIdentifier(column string) bool {
-	return identifier.MatchString(strings.Join(Words(column), " ")) && !named(r.Nominal, column) && !named(r.Numeric, column)
+	return identifier.MatchString(strings.Join(Words(column), " ")) && !Named(r.Nominal, column) && !Named(r.Numeric, column)
 }
 
 // timeNames mark times that are written as numbers.
@@ -48,7 +49,7 @@ var Results = []string{"prediction", "confidence", "why"}
 
 // IsText reports whether a column is to be read as text, whatever it holds.
 func (r *Roles) IsText(column string) bool {
-	return named(slices.Concat([]string{r.Label, r.Group}, r.Ignore, r.Nominal, Results), column) || r.namesIdentifier(column)
+	return Named(slices.Concat([]string{r.Label, r.Group}, r.Ignore, r.Nominal, Results), column) || r.namesIdentifier(column)
 }
 
 // Columns are indexes of a table's, by what they are for.
@@ -57,18 +58,18 @@ type Columns struct{ Features, Identifiers, Times []int }
 // Sort finds the features. Times and identifiers are none: they would teach a model which row it has, and not what is in it.
 func (r *Roles) Sort(t *table.Table) (c Columns, err error) {
 	for flag, names := range map[string][]string{"--ignore": r.Ignore, "--nominal": r.Nominal, "--numeric": r.Numeric, "--group": {r.Group}} {
-		if i := slices.IndexFunc(names, func(name string) bool { return name != "" && t.Column(name) < 0 }); i >= 0 {
+		if i := slices.IndexFunc(names, func(name string) bool { return name != "" && name != NoGroup && t.Column(name) < 0 }); i >= 0 {
 			return c, fmt.Errorf("%s: no column %s, which %s names; check its spelling", t.Name, names[i], flag)
 		}
 	}
 	for i, column := range t.Columns {
 		switch {
-		case named(slices.Concat([]string{r.Label, r.Group}, r.Ignore, Results), column.Name):
-		case named(r.Numeric, column.Name) && column.Kind != table.NumberKind:
+		case Named(slices.Concat([]string{r.Label, r.Group}, r.Ignore, Results), column.Name):
+		case Named(r.Numeric, column.Name) && column.Kind != table.NumberKind:
 			return c, fmt.Errorf("%s: column %s: most of its cells are not numbers; take it out of --numeric", t.Name, column.Name)
-		case named(r.Nominal, column.Name) || named(r.Numeric, column.Name):
+		case Named(r.Nominal, column.Name) || Named(r.Numeric, column.Name):
 			c.Features = append(c.Features, i)
-		case column.Kind == table.TimeKind || named(timeNames, column.Name):
+		case column.Kind == table.TimeKind || Named(timeNames, column.Name):
 			c.Times = append(c.Times, i)
 		case r.namesIdentifier(column.Name) || t.HoldsAddresses(i) || tellsRowsApart(t, i):
 			c.Identifiers = append(c.Identifiers, i)

@@ -97,11 +97,16 @@ func sortAsListed(classes, order []string) bool {
 	return slices.Equal(classes, listed)
 }
 
+// NoGroup, in the place of a column to group by, lets every row stand alone.
+const NoGroup = "none"
+
 // group uses the named column or else the first identifier that repeats, since one subscriber's rows are alike.
 func (task *Task) group(name string) {
 	const fewestGroups = 10
 	candidates := task.Identifiers
-	if name != "" {
+	if name == NoGroup {
+		return
+	} else if name != "" {
 		candidates = []int{task.Table.Column(name)}
 	}
 	for _, column := range candidates {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"sort"
+	"sync"
 
 	"github.com/qoescope/qoescope/internal/learn"
 )
@@ -86,6 +87,8 @@ func partition(rows, spare []int32, column []uint8, last uint8) (left int) {
 type Forest struct {
 	Classes int    `json:"classes"`
 	Trees   []Tree `json:"trees"`
+	laidOut sync.Once
+	voter   *voter
 }
 
 // TrainForest grows each tree on a bootstrap sample, drawn by the rows' weights, trying the square root of the features at each split.
@@ -95,7 +98,7 @@ func TrainForest(data *learn.Dataset, config Config) *Forest {
 		total += weight
 		cumulative[i] = total
 	}
-	forest := &Forest{data.Classes, make([]Tree, config.Trees)}
+	forest := &Forest{Classes: data.Classes, Trees: make([]Tree, config.Trees)}
 	learn.Parallel(config.Trees, func(i int) {
 		random, draws := learn.Random(config.Seed, i), make([]int32, data.Rows)
 		for range data.Rows {
@@ -113,7 +116,8 @@ func TrainForest(data *learn.Dataset, config Config) *Forest {
 
 // Predict gives each class its share of the votes.
 func (f *Forest) Predict(rows learn.Matrix) learn.Matrix {
-	return learn.MapRows(rows, f.Classes, f.Voter().Probabilities)
+	f.laidOut.Do(func() { f.voter = f.layOut() })
+	return learn.MapRows(rows, f.Classes, f.voter.probabilities)
 }
 
 // Check is that of a learn.Classifier.

@@ -13,15 +13,15 @@ type node struct {
 	skip      int32 // of a leaf, its class: no value is above its threshold
 }
 
-// A Voter is a forest laid out for prediction.
-type Voter struct {
+// A voter is a forest laid out for prediction.
+type voter struct {
 	nodes []node
 	roots []int32
 }
 
-// Voter lays out a forest, which must pass Check.
-func (f *Forest) Voter() *Voter {
-	v := &Voter{}
+// layOut takes a forest that passes Check.
+func (f *Forest) layOut() *voter {
+	v := &voter{}
 	for _, t := range f.Trees {
 		root := int32(len(v.nodes))
 		v.roots = append(v.roots, root)
@@ -37,8 +37,8 @@ func (f *Forest) Voter() *Voter {
 	return v
 }
 
-// Probabilities gives each class its share of the votes.
-func (v *Voter) Probabilities(row, out []float32) {
+// probabilities gives each class its share of the votes.
+func (v *voter) probabilities(row, out []float32) {
 	clear(out)
 	var walkers [lanes]int32
 	for roots := v.roots; len(roots) > 0; {
