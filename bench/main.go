@@ -31,12 +31,12 @@ type options struct{ only, profile, users, python string }
 
 func main() {
 	var o options
-	flag.StringVar(&o.only, "only", "", "run one part: peers, memory or interfaces")
+	flag.StringVar(&o.only, "only", "", "run one part: peers, memory, interfaces or fitters")
 	flag.StringVar(&o.profile, "profile", "", "write a CPU profile for the compiler to this file, and time nothing")
 	flag.StringVar(&o.users, "users", "", "time the learners on this table, which has the columns cluster and src_ip_numeric")
 	flag.StringVar(&o.python, "python", "python3", "the Python that runs their peers")
 	runs := flag.Int("runs", 5, "how often to run each command; the fastest run counts")
-	if flag.Parse(); flag.NArg() == 0 && o.users == "" {
+	if flag.Parse(); flag.NArg() == 0 && o.users == "" && o.only != "fitters" {
 		log.Fatal("name captures, or a table with -users; see go doc ./bench")
 	}
 	if err := run(flag.Args(), o, max(*runs, 1)); err != nil {
@@ -46,7 +46,7 @@ func main() {
 
 func run(captures []string, o options, runs int) (err error) {
 	b := &bench{runs: runs}
-	if o.users == "" {
+	if len(captures) > 0 {
 		if b.mixer, err = newMixer(captures); err != nil {
 			return err
 		}
@@ -65,6 +65,8 @@ func run(captures []string, o options, runs int) (err error) {
 	fmt.Printf("%s, %d cores, the fastest of %d runs\n", runtime.Version(), runtime.NumCPU(), runs)
 	if o.users != "" {
 		return b.learners(o.users, o.python)
+	} else if o.only == "fitters" {
+		return b.fitters(o.python)
 	}
 	for _, part := range []struct {
 		name string

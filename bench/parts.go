@@ -31,7 +31,7 @@ func (b *bench) createMix(plan mix) (megabytes float64, err error) {
 }
 
 func (b *bench) ours(name, args string) command {
-	return command{cmp.Or(name, strings.Split(args, " --label")[0]), append([]string{b.binary}, strings.Fields(args)...), strings.HasPrefix(args, "tier")}
+	return command{cmp.Or(name, strings.Split(args, " --label")[0]), append([]string{b.binary}, strings.Fields(args)...), strings.HasPrefix(args, "tier") || strings.HasPrefix(args, "mos evaluate")}
 }
 
 func (b *bench) peers() error {
@@ -111,7 +111,11 @@ func (b *bench) interfaces() error {
 		commands = append(commands, b.ours("", "analyze "+input+args))
 	}
 	commands = append(commands, command{name: "cat input.pcap \\| analyze -", args: []string{"sh", "-c", `cat $1 | "$0" analyze -`, b.binary, input}})
-	for _, args := range []string{"tier label input.pcap -o out/tiers.csv", "mos predict million-rows.csv --format csv", "--version"} {
+	for _, args := range []string{
+		"tier label input.pcap -o out/tiers.csv",
+		"service features input.pcap -o out/flows.csv", "service train input.pcap -o services.model", "service predict input.pcap -o out/flows.csv", "service evaluate input.pcap",
+		"analyze input.pcap --service-model services.model", "mos predict million-rows.csv --format csv", "mos sensitivity", "--version",
+	} {
 		commands = append(commands, b.ours("", args))
 	}
 	return b.list(commands...)

@@ -3,7 +3,9 @@ package main
 import (
 	"bytes"
 	"encoding/csv"
+	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"os/exec"
@@ -50,12 +52,11 @@ func TestScripts(t *testing.T) {
 		"last.pcap":  (&synth.Capture{Frames: frames[len(frames)-500:]}).Pcap(),
 		"first.pcap": (&synth.Capture{Frames: frames[:9000]}).Pcap(), "second.pcap": (&synth.Capture{Frames: frames[9000:]}).Pcap(),
 	}
+	maps.Copy(files, ownFiles())
 	testscript.Run(t, testscript.Params{Dir: "testdata", RequireExplicitExec: true, Setup: func(env *testscript.Env) error {
 		env.Setenv("EXAMPLES", testenv.Repository("examples"))
 		for name, file := range files {
-			if err := os.WriteFile(filepath.Join(env.WorkDir, name), file, 0o600); err != nil {
-				return err
-			}
+			writeFile(t, filepath.Join(env.WorkDir, name), file)
 		}
 		return nil
 	}})
@@ -88,14 +89,27 @@ func parseCSV(t *testing.T, text []byte) (rows []row) {
 	return rows
 }
 
-func flowsOf(t *testing.T, capture string, flags ...string) []row {
+// run returns what a command prints as CSV.
+func run(t *testing.T, args ...string) []row {
 	t.Helper()
 	var stderr bytes.Buffer
-	command := exec.CommandContext(t.Context(), "qoescope", append([]string{"analyze", capture, "--by", "flow", "--format", "csv"}, flags...)...)
+	command := exec.CommandContext(t.Context(), "qoescope", append(args, "--format", "csv")...)
 	command.Stderr = &stderr
 	out, err := command.Output()
 	if err != nil {
-		t.Fatalf("%s: %v: %s", capture, err, &stderr)
+		t.Fatalf("%v: %v: %s", args, err, &stderr)
 	}
 	return parseCSV(t, out)
+}
+
+func flowsOf(t *testing.T, capture string, flags ...string) []row {
+	t.Helper()
+	return run(t, append([]string{"analyze", capture, "--by", "flow"}, flags...)...)
+}
+
+func writeFile(t *testing.T, path string, content []byte) {
+	t.Helper()
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, content, 0o600)); err != nil {
+		t.Fatal(err)
+	}
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/qoescope/qoescope/internal/testenv"
 )
 
-func readTable(t *testing.T, path string) []row {
+func readData(t *testing.T, path string) []byte {
 	t.Helper()
 	text, err := os.ReadFile(testenv.Data(t, path))
 	if err == nil && strings.HasSuffix(path, ".gz") {
@@ -29,8 +29,10 @@ func readTable(t *testing.T, path string) []row {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return parseCSV(t, text)
+	return text
 }
+
+func readTable(t *testing.T, path string) []row { return parseCSV(t, readData(t, path)) }
 
 // key is the same for both directions, however the addresses are spelt.
 func key(protocol, ipA, portA, ipB, portB string) string {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"os/exec"
 	"slices"
 	"testing"
 
@@ -21,13 +20,8 @@ func TestLearnersOnRealUsers(t *testing.T) {
 		}},
 		{"unicauca2019_real_rows.csv", "svm", "macro_f1", map[string]float64{"svm": 0.88}},
 	} {
-		out, err := exec.CommandContext(t.Context(), "qoescope", "tier", "evaluate", testenv.Data(t, "tables/tiers/"+test.table),
-			"--label", "cluster", "--ignore", "src_ip_numeric", "--method", test.methods, "--format", "csv").Output()
-		if err != nil {
-			t.Fatal(err)
-		}
 		scores := map[string]float64{}
-		for _, r := range parseCSV(t, out) {
+		for _, r := range run(t, "tier", "evaluate", testenv.Data(t, "tables/tiers/"+test.table), "--label", "cluster", "--ignore", "src_ip_numeric", "--method", test.methods) {
 			scores[r["method"]] = r.number(test.column)
 		}
 		for name, want := range test.references {
@@ -41,12 +35,8 @@ func TestLearnersOnRealUsers(t *testing.T) {
 // These files must never be written again: they stand for what users have stored.
 func TestModelsOfFormat1StillPredict(t *testing.T) {
 	for _, name := range method.All() {
-		out, err := exec.CommandContext(t.Context(), "qoescope", "tier", "predict", "testdata/format1/users.csv",
-			"--model", "testdata/format1/"+string(name)+".model", "--format", "csv").Output()
-		if err != nil {
-			t.Fatalf("%s: %v", name, err)
-		}
-		if right := slices.DeleteFunc(parseCSV(t, out), func(r row) bool { return r["prediction"] != r["tier"] }); len(right) < 145 {
+		rows := run(t, "tier", "predict", "testdata/format1/users.csv", "--model", "testdata/format1/"+string(name)+".model")
+		if right := slices.DeleteFunc(rows, func(r row) bool { return r["prediction"] != r["tier"] }); len(right) < 145 {
 			t.Errorf("%s: %d of 150 rows are right", name, len(right))
 		}
 	}

@@ -104,20 +104,22 @@ It prints what became of each service's curve, and its error on ratings that wer
 	return cmd
 }
 
+func warnOfFew(cmd *cobra.Command, s service.Service, ratings, fewest int) {
+	warn(cmd, "%s keeps its default curve: it needs %d ratings, and has %d", s, fewest, ratings)
+}
+
 func warnOfFits(cmd *cobra.Command, fits []mos.Fit, fewest int) {
-	unrated := 0
 	for s, fit := range fits {
 		switch {
 		case fit.Ratings == 0:
-			unrated++
 		case !fit.IsFitted:
-			warn(cmd, "%s keeps its default curve: it has %d ratings, and needs %d", service.Service(s), fit.Ratings, fewest)
+			warnOfFew(cmd, service.Service(s), fit.Ratings, fewest)
 		case fit.RMSE > fit.DefaultRMSE:
 			warn(cmd, "%s: on ratings that were held out, the default curve does better than the fitted one; gather more", service.Service(s))
 		}
 	}
-	if unrated > 0 {
-		note(cmd, "the %d services without ratings keep their default curves", unrated)
+	if slices.ContainsFunc(fits, func(fit mos.Fit) bool { return fit.Ratings == 0 }) {
+		note(cmd, "services without ratings keep their default curves")
 	}
 }
 
@@ -165,7 +167,7 @@ func newMOSEvaluate() *cobra.Command {
 				}
 				for s, n := range study.Counts() {
 					if n > 0 && n < fitter.fewest {
-						warn(cmd, "%s keeps its default curve: it has %d ratings, and needs %d", service.Service(s), n, fitter.fewest)
+						warnOfFew(cmd, service.Service(s), n, fitter.fewest)
 					}
 				}
 				return view.CurveErrors(target, study, contenders, scores, by == "service")

@@ -81,7 +81,7 @@ func (r *ratings) join(cmd *cobra.Command, paths []string) ([]*mos.Answer, error
 		warn(cmd, "left out: %s", line)
 	}
 	if survey.Unrated > 0 {
-		warn(cmd, "%d rows have no rating, and are left out", survey.Unrated)
+		warn(cmd, "rows left out for having no rating: %d", survey.Unrated)
 	}
 	return joined, nil
 }
@@ -110,10 +110,10 @@ func (r *ratings) study(cmd *cobra.Command, paths []string) (*mos.Study, error) 
 		return nil, fmt.Errorf("%s: no row has both a rating and a measured condition; give a row for each rating", study.Names[0])
 	}
 	if study.Unrated > 0 {
-		warn(cmd, "%d rows have no rating, and are left out", study.Unrated)
+		warn(cmd, "rows left out for having no rating: %d", study.Unrated)
 	}
 	if study.Unmeasured > 0 {
-		warn(cmd, "%d rows have nothing to score, and are left out", study.Unmeasured)
+		warn(cmd, "rows left out for having nothing to score: %d", study.Unmeasured)
 	}
 	return study, nil
 }

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/qoescope/qoescope/internal/packet"
-	"github.com/qoescope/qoescope/internal/sniff"
 )
 
 // The evidence that a metric needs before a score may rest on it.
@@ -181,10 +180,8 @@ func lossBoundKbps(rtt time.Duration, loss float64) float64 {
 
 // hidesQueue reports whether a flow adapts to the network without showing the queue at its likely bottleneck.
 func (f *Flow) hidesQueue(d Direction) bool {
-	const httpsPort = 443
 	if f.tcp != nil {
 		return d == Up && !f.tcp.stamped
 	}
-	isQUIC := f.inspector.Protocol == sniff.QUIC || f.up.Protocol == packet.UDP && f.up.DstPort == httpsPort && (f.media == nil || f.media.kind == NoMedia)
-	return isQUIC && (f.quic == nil || !f.quic.spins())
+	return f.isQUIC() && (f.quic == nil || !f.quic.spins())
 }

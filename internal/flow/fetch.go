@@ -63,7 +63,7 @@ func (x *fetcher) visit(flows []*Flow, do func(*Flow)) {
 
 func readFlows(flows []*Flow) (sum uint64) {
 	for _, f := range flows {
-		sum += uint64(f.Last) + f.lineAtLast[Down] + f.Totals.Bytes[Down] + uint64(f.Shape.packets) + f.Shape.ways[Up].seconds + f.Shape.ways[Down].seconds + uint64(f.Shape.ways[Down].gaps[7]) +
+		sum += uint64(f.Last) + f.lineAtLast[Down] + f.Totals.Bytes[Down] +
 			uint64(f.runs[Up].start) + uint64(f.runs[Down].start) + f.runs[Down].bulk.lineBytes + uint64(f.path.timings)
 	}
 	return sum
@@ -74,6 +74,9 @@ func readParts(flows []*Flow) (sum uint64) {
 		sum += f.line.bytes[Up]
 		if s := f.slice; s != nil {
 			sum += uint64(s.First) + s.Delivery[Down].Bytes
+		}
+		if s := f.Shape; s != nil {
+			sum += uint64(s.start) + s.ways[Up].sizeSquares + s.ways[Down].sizeSquares + uint64(s.ways[Down].gaps[len(gapEdges)])
 		}
 		if f.player != nil {
 			sum += f.player.busy

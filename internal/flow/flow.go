@@ -66,11 +66,12 @@ type Flow struct {
 	media         *media
 	inspector     sniff.Inspector
 	player        *player
+	// Shape is nil before the first payload, for DNS, and once it is forgotten.
+	Shape *Shape
 	// Features is nil unless the meter is told to gather them.
 	Features *Features
 	Totals   Totals
 	runs     [2]run
-	Shape    Shape
 
 	up           packet.Tuple
 	First        packet.Time
@@ -185,7 +186,7 @@ func (f *Flow) add(p *packet.Packet) {
 	}
 	if f.player != nil && p.PayloadLength > 0 {
 		f.addToPlayer(p.Time, d, p.PayloadLength)
-	} else if f.player == nil && f.Totals.Bytes[Down] >= playerBytes {
+	} else if f.player == nil && f.Totals.Bytes[Down] >= playerBytes && (f.tcp != nil || f.isQUIC()) {
 		f.joinPlayer(p.Time)
 	}
 	if f.tcp != nil {
@@ -204,11 +205,33 @@ func (f *Flow) count(d Direction, at packet.Time, length, payload uint32) {
 	f.Totals.Packets[d]++
 	f.Totals.Bytes[d] += uint64(length)
 	if !f.shaped && payload > 0 {
-		f.shaped = !f.Shape.Add(d, at, payload)
+		f.addShape(d, at, payload)
 	}
 	if f.Features != nil {
 		f.Features.Add(d, at, length)
 	}
+}
+
+func (f *Flow) addShape(d Direction, at packet.Time, payload uint32) {
+	const pastGreeting = 16 // payloads
+	if f.Shape == nil {
+		f.Shape = f.meter.spareShapes.Get()
+		*f.Shape = Shape{}
+	}
+	if f.shaped = !f.Shape.Add(d, at, payload); f.Shape.packets != pastGreeting || f.meter.IsKnown == nil {
+		return
+	}
+	if f.media != nil && f.media.kind != NoMedia || f.inspector.Name != "" && f.meter.IsKnown(f.inspector.Name) {
+		f.ForgetShape()
+	}
+}
+
+// ForgetShape spares the flow's later packets the work, once its service is decided.
+func (f *Flow) ForgetShape() {
+	if f.Shape != nil {
+		f.meter.spareShapes.Put(f.Shape)
+	}
+	f.Shape, f.shaped = nil, true
 }
 
 func (f *Flow) addDatagram(p *packet.Packet, d Direction) {

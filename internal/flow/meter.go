@@ -31,6 +31,8 @@ type Meter struct {
 	Resumed packet.Time
 	// GathersFeatures gives each new flow the paper's.
 	GathersFeatures bool
+	// IsKnown, if set, reports whether a server's name gives the service. Such flows need no Shape, and nor does RTP.
+	IsKnown func(name string) bool
 
 	directory *subscriber.Directory
 	observe   func() Observer
@@ -45,6 +47,8 @@ type Meter struct {
 	spareFlows       spare.Pool[Flow]
 	spareConnections spare.Pool[connection]
 	spareLines       spare.Pool[line]
+	sparePlayers     spare.Pool[player]
+	spareShapes      spare.Pool[Shape]
 	spareEvidence    spare.Pool[evidence]
 	spareSlices      spare.Pool[Slice]
 	dns              sniff.DNSMessage
@@ -108,6 +112,7 @@ func (m *Meter) open(p *packet.Packet) *Flow {
 	f.owner = subscriber.Of(f.up.Src.IP(), account)
 	f.local, f.adoptable = standing >= subscriber.Local, m.directory.AdoptsOpeners()
 	f.usesDNSPort = p.SrcPort == dnsPort || p.DstPort == dnsPort
+	f.shaped = f.usesDNSPort || p.Protocol != packet.TCP && p.Protocol != packet.UDP
 	if f.line = m.lines[f.owner]; f.line == nil {
 		f.line = m.spareLines.Get()
 		m.lines[f.owner] = f.line

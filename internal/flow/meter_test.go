@@ -30,7 +30,8 @@ type result struct {
 	client     netip.AddrPort
 	subscriber string
 	clues      Clues
-	features   Features
+	features   *Features
+	shape      *Shape
 }
 
 type observer struct{ *result }
@@ -44,6 +45,7 @@ func (observer) Advance(*Flow, packet.Time) packet.Time { return math.MaxInt64 }
 
 func (o observer) End(f *Flow) {
 	o.ended, o.client, o.subscriber, o.clues, o.features = true, f.Client(), f.Subscriber().String(), f.Clues(), f.Features
+	o.shape = f.Shape
 }
 
 type rig struct {
@@ -58,6 +60,7 @@ func newRig(local ...netip.Prefix) *rig {
 		r.results = append(r.results, new(result))
 		return observer{r.results[len(r.results)-1]}
 	})
+	r.GathersFeatures = true
 	return r
 }
 

@@ -13,6 +13,8 @@ const (
 	// A payload this large is a request or data, and not an acknowledgement or a ping.
 	leastOverTCP, leastOverQUIC = 100, 300
 	fewestChunks                = 3
+	// A short packet this soon after data is a chunk's tail. A lone request that waits longestWait was a large acknowledgement.
+	tailGap, longestWait = 200 * time.Millisecond, 5 * time.Second
 	// A player is behind if it fetched or waited in nine tenths of the last 20 s.
 	tickLength  = 500 * time.Millisecond
 	judgedTicks = 40
@@ -22,12 +24,14 @@ const (
 // A player is a subscriber's downloads from one server, which may take turns on several flows. One
 // whose buffer is full fetches a chunk and rests; one that is behind asks for the next at once.
 type player struct {
-	busy               uint64 // a bit for each tick up to now, the latest lowest
-	first, now         int64  // in ticks
-	asked, delivered   packet.Time
-	flows              int
-	chunks, unanswered uint8
-	midChunk           bool
+	busy             uint64      // a bit for each tick up to now, the latest lowest
+	first, now       int64       // in ticks
+	asked, delivered packet.Time // asked is 0 once data has come
+	flows            int
+	longest          uint32 // payload
+	chunks           uint8
+	// resting is set by a packet short enough to end a chunk. All other time is spent fetching or waiting.
+	resting bool
 }
 
 func tickOf(t packet.Time) int64 { return int64(t / packet.Time(tickLength)) }
@@ -35,7 +39,8 @@ func tickOf(t packet.Time) int64 { return int64(t / packet.Time(tickLength)) }
 func (f *Flow) joinPlayer(now packet.Time) {
 	id := f.serverKey().id()
 	if f.player = f.meter.players[id]; f.player == nil {
-		f.player = &player{first: tickOf(now), now: tickOf(now)}
+		f.player = f.meter.sparePlayers.Get()
+		*f.player = player{first: tickOf(now), now: tickOf(now)}
 		f.meter.players[id] = f.player
 	}
 	f.player.flows++
@@ -44,37 +49,46 @@ func (f *Flow) joinPlayer(now packet.Time) {
 func (f *Flow) leavePlayer() {
 	if f.player.flows--; f.player.flows == 0 {
 		delete(f.meter.players, f.serverKey().id())
+		f.meter.sparePlayers.Put(f.player)
 	}
 }
 
-// wasBusy marks the time from one moment to another.
-func (p *player) wasBusy(from, to packet.Time) {
-	now := max(tickOf(to), p.now)
-	ticks := max(now-tickOf(from), 0) + 1
-	p.busy, p.now = p.busy<<(now-p.now)|(1<<ticks-1), now
+// wasBusy marks the ticks from one up to now.
+func (p *player) wasBusy(from int64, at packet.Time) {
+	now := max(tickOf(at), p.now)
+	p.busy, p.now = p.busy<<(now-p.now)|(1<<(now-min(from, now)+1)-1), now
+}
+
+// add takes a request or data.
+func (p *player) add(at packet.Time, d Direction, payload uint32) {
+	if d == Up && p.resting && p.asked == 0 {
+		p.chunks = min(p.chunks+1, fewestChunks)
+	}
+	waited := at.Sub(p.asked)
+	switch {
+	case !p.resting:
+		p.wasBusy(p.now, at)
+	case waited <= longestWait && (d == Down || waited > tailGap): // an answer, or the request again
+		p.wasBusy(tickOf(p.asked), at)
+		p.resting = false
+	default:
+		p.wasBusy(tickOf(at), at)
+	}
+	if d == Up {
+		p.asked = at
+		return
+	}
+	p.longest = max(p.longest, payload)
+	p.asked, p.delivered, p.resting = 0, at, payload < p.longest
 }
 
 func (f *Flow) addToPlayer(at packet.Time, d Direction, payload uint32) {
-	p, from := f.player, at
-	isSmall := payload < leastOverTCP || f.tcp == nil && payload < leastOverQUIC
-	switch {
-	case d == Up && !isSmall:
-		// A lone large acknowledgement gets no answer either, so a wait shows only in repeats.
-		if p.unanswered = min(p.unanswered+1, 3); p.unanswered < 3 {
-			p.asked = at
-		}
-		from = p.asked
-	case d == Down && p.unanswered > 0:
-		from, p.unanswered, p.chunks = p.asked, 0, min(p.chunks+1, fewestChunks)
-	case isSmall:
+	p := f.player
+	if payload < leastOverTCP || f.tcp == nil && payload < leastOverQUIC {
+		p.resting = p.resting || d == Down && at.Sub(p.delivered) < tailGap
 		return
-	case p.midChunk:
-		from = p.delivered
 	}
-	if d == Down {
-		p.delivered, p.midChunk = at, payload >= fullSize
-	}
-	if p.wasBusy(from, at); p.chunks == fewestChunks && p.now-p.first >= judgedTicks {
+	if p.add(at, d, payload); p.chunks == fewestChunks && p.now-p.first >= judgedTicks {
 		if f.slice.Playback = (Count{All: 1}); bits.OnesCount64(p.busy&(1<<judgedTicks-1)) >= behindTicks {
 			f.slice.Playback.Bad = 1
 		}

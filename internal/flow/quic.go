@@ -33,6 +33,12 @@ type quicTimer struct {
 
 func (q *quicTimer) spins() bool { return q.turns >= trustedTurns*(1+q.missteps) }
 
+// isQUIC goes by the port where the handshake was not seen.
+func (f *Flow) isQUIC() bool {
+	const httpsPort = 443
+	return f.inspector.Protocol == sniff.QUIC || f.up.Protocol == packet.UDP && f.up.DstPort == httpsPort && (f.media == nil || f.media.kind == NoMedia)
+}
+
 func (f *Flow) addQUIC(p *packet.Packet, d Direction) {
 	if p.Lead&longHeader == 0 {
 		if f.quic != nil {

@@ -24,7 +24,7 @@ const (
 var (
 	sizeEdges = [...]int{32, 64, 128, 256, 512, 1024} // bytes
 	gapEdges  = [...]int{2, 8, 16, 32, 64, 256, 2048} // ms, each a power of 2
-	gapBins   = func() (byBits [32]uint8) {
+	gapBins   = func() (byBits [17]uint8) {
 		for length := range byBits {
 			for _, edge := range gapEdges {
 				if length >= bits.Len(uint(edge)) {
@@ -49,13 +49,13 @@ type Shape struct {
 }
 
 type wayShape struct {
-	seconds                    uint64 // a bit for each that had a packet
-	first, last                uint32 // ms from the start
-	bytes, thisSecond, busiest uint32
-	sizeSquares, gapSquares    uint64
-	previous, repeats, longest uint16
-	sizes                      [len(sizeEdges) + 1]uint16
-	gaps                       [len(gapEdges) + 1]uint16
+	seconds                                uint64 // a bit for each that had a packet
+	sizeSquares                            uint64
+	gapSquares, bytes, thisSecond, busiest uint32
+	first, last                            uint16 // ms from the start
+	previous, repeats, longest             uint16
+	sizes                                  [len(sizeEdges) + 1]uint16
+	gaps                                   [len(gapEdges) + 1]uint16
 }
 
 // Add counts a packet. It reports false once the opening is over, and need not be called again.
@@ -74,20 +74,18 @@ func (s *Shape) Add(d Direction, at packet.Time, payload uint32) bool {
 	s.packets, s.turns, s.speaker = s.packets+1, s.turns+uint16(s.speaker^d), d
 	s.messages[min(s.turns, firstMessages)] += uint32(size)
 
-	now := max(uint32(uint64(age)/uint64(time.Millisecond)), w.last)
+	now := max(uint16(uint64(age)/uint64(time.Millisecond)), w.last)
 	if w.seconds != 0 {
 		gap := now - w.last
-		w.gaps[gapBins[bits.Len32(gap)&31]&7]++
-		w.gapSquares += uint64(gap * gap)
+		w.gaps[gapBins[bits.Len16(gap)]&7]++
+		w.gapSquares += uint32(gap) * uint32(gap)
 	} else {
 		w.first = now
 	}
 	if second := uint64(1) << (now / 1000 & 63); w.seconds&second == 0 {
 		w.seconds, w.busiest, w.thisSecond = w.seconds|second, max(w.busiest, w.thisSecond), 0
 	}
-	if size == w.previous {
-		w.repeats++
-	}
+	w.repeats += uint16((uint32(size^w.previous) - 1) >> 31) // not a branch, which would be mispredicted
 	w.sizeSquares += uint64(size) * uint64(size)
 	w.sizes[min(bits.Len32(uint32(size)/uint32(sizeEdges[0])), len(sizeEdges))]++
 	w.last, w.bytes, w.thisSecond, w.previous, w.longest = now, w.bytes+uint32(size), w.thisSecond+uint32(size), size, max(w.longest, size)
@@ -159,7 +157,7 @@ func (s *Shape) Append(v []float64) []float64 {
 	for _, w := range [...]*wayShape{up, down} {
 		n, bytes, active := w.packets(), float64(w.bytes), float64(bits.OnesCount64(w.seconds))
 		v = append(v, bytes, bytes*8/1000/seconds, float64(n)/seconds, active/float64(length/1000+1), ratio(active*float64(max(w.busiest, w.thisSecond)), bytes),
-			ratio(bytes, float64(n)), float64(w.longest), ratio(w.repeats, n), variation(w.bytes, w.sizeSquares, n), variation(w.last-w.first, w.gapSquares, max(n, 1)-1))
+			ratio(bytes, float64(n)), float64(w.longest), ratio(w.repeats, n), variation(w.bytes, w.sizeSquares, n), variation(uint32(w.last-w.first), uint64(w.gapSquares), max(n, 1)-1))
 		v = appendShares(appendShares(v, w.sizes[:], n), w.gaps[:], max(n, 1)-1)
 	}
 	return v

@@ -116,3 +116,21 @@ func TestTableActsAsAMap(t *testing.T) {
 		}
 	})
 }
+
+func TestTailIsByNearestRank(t *testing.T) {
+	testenv.Property(t, func(t *rapid.T) {
+		var h Histogram
+		var all []float64
+		for range rapid.IntRange(1, 30).Draw(t, "values") {
+			rtt, times := middleOf(rapid.Uint64Range(1, 600).Draw(t, "bucket")), rapid.IntRange(1, 400).Draw(t, "times")
+			h.Add(rtt, uint64(times))
+			all = append(all, slices.Repeat([]float64{float64(rtt)}, times)...)
+		}
+		slices.Sort(all)
+		for i, thousandths := range []int{900, 950, 990, 999} {
+			if want := all[(len(all)*thousandths+999)/1000-1]; float64(h.Tail()[i]) != want {
+				t.Fatalf("%v, and percentile %d is %v", h.Tail(), i, time.Duration(want))
+			}
+		}
+	})
+}

@@ -22,13 +22,16 @@ func (c coverage) beyond(prior *Curve) *Beyond {
 
 // ceiling returns the most that a curve may give, which is 5 within the study.
 func (c *Curve) ceiling(m Metrics) float64 {
+	const referenceRTT = 2 * time.Second // where the default curves' own ratings end
 	b, lowest := c.Beyond, 5.0
-	if b == nil {
+	if b == nil && m.RTT > referenceRTT && !c.uncapped {
+		return 1 + (c.byEquations(Metrics{referenceRTT, 0, math.NaN()})-1)*referenceRTT.Seconds()/m.RTT.Seconds()
+	} else if b == nil {
 		return lowest
 	}
 	fade := func(edge, here Metrics, left float64) {
-		lead := max(c.byEquations(edge)-b.Default.byEquations(edge), 0)
-		lowest = min(lowest, b.Default.byEquations(here)+lead*left)
+		lead := max(c.byEquations(edge)-b.Default.Score(edge), 0)
+		lowest = min(lowest, b.Default.Score(here)+lead*left)
 	}
 	none := math.NaN()
 	if seconds := m.RTT.Seconds(); seconds > b.Seconds {

@@ -81,10 +81,11 @@ func (c *Curve) byEquations(m Metrics) float64 { return onScale(c.unclamped(c.te
 func (c *Curve) judge(m Metrics) (float64, terms) {
 	t := c.terms(m)
 	score := onScale(c.unclamped(t.sum()))
-	if ceiling := c.ceiling(m); ceiling < score {
-		return ceiling, c.Beyond.Default.terms(m)
+	ceiling := c.ceiling(m)
+	if ceiling < score && c.Beyond != nil {
+		t = c.Beyond.Default.terms(m)
 	}
-	return score, t
+	return min(score, ceiling), t
 }
 
 // Score returns the MOS, from 1 to 5.

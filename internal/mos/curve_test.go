@@ -64,6 +64,14 @@ func TestWorseNetworkNeverScoresHigher(t *testing.T) {
 	})
 }
 
+func TestNoServiceBearsAnyDelay(t *testing.T) {
+	for s, curve := range defaults(t).Curves {
+		if got := curve.Score(Metrics{15 * time.Second, 0, none}); got > 1.5 {
+			t.Errorf("%s scores %.2f", service.Service(s), got)
+		}
+	}
+}
+
 func TestVoiceFollowsG107(t *testing.T) {
 	voice := defaults(t).Curves[service.VoiceCall]
 	for _, test := range []struct {

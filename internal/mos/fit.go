@@ -3,7 +3,6 @@ package mos
 import (
 	"math"
 	"slices"
-	"time"
 )
 
 // A Rating is an opinion of a service under known conditions.
@@ -123,32 +122,11 @@ func (c coverage) varied() (b Basis) {
 	return b
 }
 
-// anchors are the prior's opinions of networks far worse than any in the study. They weigh too
-// little to move what the ratings decide, but settle what they leave open.
-func (c coverage) anchors(prior *Curve) (anchors []point) {
-	const weight = 0.2
-	add := func(isBeyond bool, m Metrics) {
-		if isBeyond {
-			anchors = append(anchors, pointOf(Rating{m, prior.Score(m), weight}))
-		}
-	}
-	for _, rtt := range []time.Duration{time.Second / 2, 2 * time.Second} {
-		add(rtt.Seconds() > 2*c.delay.high, Metrics{rtt, 0, math.NaN()})
-	}
-	for _, loss := range []float64{0.1, 0.3, 0.9} {
-		add(loss > 2*c.loss.high, Metrics{0, loss, math.NaN()})
-	}
-	for _, kbps := range []float64{prior.NeedKbps / 10, prior.NeedKbps / 100} {
-		add(math.Log(2*kbps) < c.rate.low, Metrics{0, 0, kbps})
-	}
-	return anchors
-}
-
 // refit returns the problem of moving a default curve to a study's ratings.
 func refit(ratings []Rating, covered coverage, prior *Curve) *problem {
 	const pull = 0.03
 	p := newProblem(ratings, prior.free(), pull)
-	p.points, p.high[freeNeed] = append(p.points, covered.anchors(prior)...), max(p.prior[freeNeed], covered.rate.high)
+	p.high[freeNeed] = max(p.prior[freeNeed], covered.rate.high)
 	varied := covered.varied()
 	for cause, parameters := range map[Cause][]int{Delay: {freeDelay, freeBend}, Loss: {freeLoss, freeKnee}, Throughput: {freeRate, freeNeed}} {
 		if !varied.Has(cause) {

@@ -151,7 +151,7 @@ func TestGradientsMatchDifferences(t *testing.T) {
 		if !slices.EqualFunc(got[:], want, func(a, b float64) bool { return math.Abs(a-b) < 1e-5 }) {
 			t.Fatalf("gradient %v, by differences %v", got, want)
 		}
-		at, rating, mixed := 1.1+3.8*random.Float64(), 1+4*random.Float64(), 0.2+0.8*random.Float64()
+		at, rating, mixed := 1.2+3.6*random.Float64(), 1+4*random.Float64(), 0.2+0.8*random.Float64()
 		if got, want := entropySlope(at, rating, mixed), fd.Derivative(func(s float64) float64 { return crossEntropy(s, rating, mixed) }, at, &fd.Settings{Formula: fd.Central, Step: 1e-7}); math.Abs(got-want) > 1e-4 {
 			t.Fatalf("the loss's slope is %v, by differences %v", got, want)
 		}

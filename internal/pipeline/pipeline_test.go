@@ -60,7 +60,7 @@ func (k *keeper) run(ctx context.Context, file []byte, maxFlows int) (Stats, err
 	}
 	defer stream.Close()
 	return Run(ctx, Config{
-		Directory: subscriber.NewDirectory(nil), Classifier: &service.Classifier{Catalogue: catalogue, Model: service.DefaultModel}, Curves: curves,
+		Directory: subscriber.NewDirectory(nil), Classifier: &service.Classifier{Catalogue: catalogue}, Curves: curves,
 		Interval: k.interval, MaxFlows: maxFlows, OpenFlows: func(n int) { k.mostOpen = max(k.mostOpen, n) },
 	}, stream, k)
 }

@@ -44,7 +44,9 @@ type shard struct {
 func newShard(config *Config, number int) *shard {
 	s := &shard{Config: config, number: number}
 	s.meter = flow.NewMeter(config.Directory, s.newScorer)
-	s.meter.GathersFeatures = config.PaperFeatures
+	if s.meter.GathersFeatures = config.PaperFeatures; !config.KeepsOpenings {
+		s.meter.IsKnown = config.Classifier.Catalogue.Knows
+	}
 	return s
 }
 

@@ -44,7 +44,7 @@ func (e *Evidence) bytes() uint64   { return e.Bytes[flow.Up] + e.Bytes[flow.Dow
 
 // IsTelling reports whether a model can go by the flow's behaviour.
 func (e *Evidence) IsTelling() bool {
-	return e.packets() >= telling && e.Shape.Payloads() > 1 && (e.Protocol == packet.TCP || e.Protocol == packet.UDP)
+	return e.packets() >= telling && e.Shape != nil && e.Shape.Payloads() > 1
 }
 
 // IsWeb reports whether the flow speaks what browsers do, going by its port where its start was not seen.

@@ -1,39 +1,17 @@
 package service
 
 import (
-	"bytes"
 	"net/netip"
+	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/qoescope/qoescope/internal/flow"
-	"github.com/qoescope/qoescope/internal/learn/tree"
+	"github.com/qoescope/qoescope/internal/learn/method"
 	"github.com/qoescope/qoescope/internal/packet"
 	"github.com/qoescope/qoescope/internal/sniff"
 	"github.com/qoescope/qoescope/internal/table"
 )
-
-// traffic is so many packets down of one length, 20 ms apart, each answered by a small one.
-func traffic(packets int, length uint32) (f flow.Features) {
-	for i := range packet.Time(packets) {
-		f.Add(flow.Down, i*packet.Time(20*time.Millisecond), length)
-		f.Add(flow.Up, i*packet.Time(20*time.Millisecond), 60)
-	}
-	return f
-}
-
-// toyModel takes small packets for games and full ones for file sharing, and is torn over those between.
-func toyModel() *Model {
-	var examples []Example
-	for n := 10; n < 5000; n += 100 {
-		examples = append(examples, Example{traffic(n, 90), OnlineGame, 1}, Example{traffic(n, 1500), FileSharing, 1})
-		for _, s := range []Service{OnDemandVideo, LiveVideo, MeetingVideo, VoiceCall} {
-			examples = append(examples, Example{traffic(1000, 700), s, 1})
-		}
-	}
-	return Train(examples, tree.Config{Trees: 40, Seed: 1})
-}
 
 func newClassifier(t *testing.T, extension string) *Classifier {
 	catalogue, err := NewCatalogue()
@@ -43,8 +21,7 @@ func newClassifier(t *testing.T, extension string) *Classifier {
 	if err != nil {
 		t.Fatal(err)
 	}
-	model := toyModel()
-	return &Classifier{catalogue, func() *Model { return model }}
+	return &Classifier{Catalogue: catalogue, Model: trained(t, toyFlows(), Shape, method.Forest)}
 }
 
 func TestClassify(t *testing.T) {
@@ -62,7 +39,7 @@ Ours,location,netflix.com
 		clues    flow.Clues
 		protocol packet.Protocol
 		server   string
-		features flow.Features
+		traffic  Evidence
 		want     Verdict
 	}{
 		{"a built-in name", tls("rr1---sn-abc.googlevideo.com"), tcp, anywhere, heavy, Verdict{"YouTube", OnDemandVideo, ByName}},
@@ -85,32 +62,47 @@ Ours,location,netflix.com
 		{"ping", flow.Clues{}, packet.ICMP, "192.0.2.1:0", light, Verdict{"ICMP", Control, ByProtocol}},
 		{"the forest, sure", flow.Clues{}, udp, "192.0.2.1:40500", traffic(1000, 90), Verdict{"", OnlineGame, ByModel}},
 		{"the forest, unsure", flow.Clues{}, udp, "192.0.2.1:40500", traffic(1000, 700), Verdict{}},
-		{"the forest, sure of what HTTPS doesn't carry", flow.Clues{}, tcp, anywhere, traffic(1000, 90), Verdict{}},
 		{"too short to tell", flow.Clues{}, udp, "192.0.2.1:40500", traffic(2, 90), Verdict{}},
 	} {
-		e := Evidence{test.clues, test.protocol, netip.MustParseAddrPort("10.0.0.1:60000"), netip.MustParseAddrPort(test.server), test.features}
+		e := test.traffic
+		e.Clues, e.Protocol, e.Server = test.clues, test.protocol, netip.MustParseAddrPort(test.server)
 		if got := classifier.Classify(&e); got != test.want {
 			t.Errorf("%s: %+v, want %+v", test.name, got, test.want)
 		}
 	}
 }
 
-func TestModelFile(t *testing.T) {
-	var file bytes.Buffer
-	if err := toyModel().Write(&file); err != nil {
-		t.Fatal(err)
+func TestWhichModelDecides(t *testing.T) {
+	c := newClassifier(t, "")
+	named, hidden := overTLS(traffic(100, 900)), overTLS(traffic(100, 900))
+	named.Clues, hidden.Clues = flow.Clues{Name: "town.example", Greeted: true, Application: sniff.TLS}, flow.Clues{Name: flow.SharedFront, Greeted: true, Application: sniff.TLS}
+	taught := func(other string) *Model {
+		return trained(t, slices.Repeat([]example{{overTLS(traffic(100, 900)), "a", "", "live_audio"}, {overTLS(traffic(9, 1500)), "b", "", other}}, 9), Shape, method.Forest)
 	}
-	model, err := ReadModel("toy", &file)
-	if err != nil {
-		t.Fatal(err)
+	for _, test := range []struct {
+		name  string
+		model *Model
+		flow  Evidence
+		want  Verdict
+	}{
+		{"an encrypted hello is no name", taught("location"), hidden, Verdict{"", LiveAudio, ByModel}},
+		{"a model that knows browsing judges unlisted names", taught("web_browsing"), named, Verdict{"", LiveAudio, ByModel}},
+		{"one that doesn't leaves them for browsing", taught("location"), named, Verdict{"", WebBrowsing, ByProtocol}},
+	} {
+		if c.Model = test.model; c.Classify(&test.flow) != test.want {
+			t.Errorf("%s: %+v", test.name, c.Classify(&test.flow))
+		}
 	}
-	if features := traffic(500, 1500); model.Guess(&features, overTCP) != FileSharing {
-		t.Error("the model forgot what it had learnt")
+	if got := c.Classify(new(traffic(100, 900))); got.Service == LiveAudio {
+		t.Error("a model of TLS flows judged one over UDP")
 	}
 }
 
-func TestDefaultModelIsSmallAndKnowsEveryService(t *testing.T) {
-	if classes := DefaultModel().Description.Classes; len(classes) != 11 || len(defaultModel) > 200<<10 {
-		t.Errorf("%d bytes, for %v", len(defaultModel), classes)
+func TestByProtocolUsesNoNameOrAddress(t *testing.T) {
+	c := newClassifier(t, "Tube,on_demand_video,tube.example 192.0.2.0/24\nQuest,online_game,udp/40500\n")
+	named := overTLS(traffic(100, 900))
+	named.Name, named.NeighbourName = "tube.example", "tube.example"
+	if web, game := c.ByProtocol(&named), c.ByProtocol(new(traffic(100, 90))); web != Unknown || game != OnlineGame {
+		t.Errorf("%s and %s", web, game)
 	}
 }

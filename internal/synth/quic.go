@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"slices"
+	"time"
 )
 
 // A QUICVersion seals packets with the client's keys that its RFC publishes for FirstConnectionID.
@@ -66,4 +67,14 @@ func QUICShort(spin bool, size int) []byte {
 		packet[0] |= 0x20
 	}
 	return packet
+}
+
+// FetchChunk asks for a piece of a film over QUIC, which comes evenly in forty full packets and a short one.
+func (e *End) FetchChunk(at, takes time.Duration) {
+	const packets = 40
+	e.Datagram(at, QUICShort(false, 600))
+	for i := range time.Duration(packets) {
+		e.peer.Datagram(at+(i+1)*takes/(packets+1), QUICShort(false, 1350))
+	}
+	e.peer.Datagram(at+takes, QUICShort(false, 700))
 }

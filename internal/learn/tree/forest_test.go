@@ -21,7 +21,7 @@ func TestEnsemblesLearnAChequerboard(t *testing.T) {
 
 func TestVotes(t *testing.T) {
 	// Two trees split on feature 0 at 1 and at 3; the other eight always say class 2.
-	forest := Forest{3, append(slices.Repeat([]Tree{{[]int32{-1}, []float32{0}, []int32{2}}}, 8),
+	forest := Forest{Classes: 3, Trees: append(slices.Repeat([]Tree{{[]int32{-1}, []float32{0}, []int32{2}}}, 8),
 		Tree{[]int32{0, -1, -1}, []float32{1, 0, 0}, []int32{2, 0, 1}}, Tree{[]int32{0, -1, -1}, []float32{3, 0, 0}, []int32{2, 0, 1}})}
 	got := forest.Predict(learn.Matrix{Rows: 3, Columns: 1, Values: []float32{1, 2, 4}}).Values
 	if want := []float32{0.2, 0, 0.8, 0.1, 0.1, 0.8, 0, 0.2, 0.8}; !slices.Equal(got, want) {
