@@ -4,10 +4,11 @@
 //
 //	go run ./bench [-only PART] [-runs N] CAPTURE...
 //	go run ./bench -users TABLE -python PYTHON [-runs N]
+//	go run ./bench -only fitters -python PYTHON [-runs N]
 //
 // It mixes the captures into large ones, in TMPDIR. It needs Debian's time, nfdump,
 // argus-server, libndpi-bin, wireshark-common and zstd. For learners it needs time, and a
-// Python with pandas, scikit-learn, faiss and LightGBM.
+// Python with pandas, SciPy, scikit-learn, faiss and LightGBM.
 package main
 
 import (

@@ -32,10 +32,11 @@ func recording(size int, gap time.Duration) []byte {
 	c := &synth.Capture{}
 	client, server := c.Link("10.0.0.1:50000", "192.0.2.1:45000")
 	background, _ := c.Link("10.0.0.1:50001", "192.0.2.2:45000")
-	for i := range time.Duration(300) {
-		client.Datagram(i*gap, make([]byte, 50))
-		if server.Datagram(i*gap+ms, make([]byte, size)); i < 10 {
-			background.Datagram(i*gap, make([]byte, 20))
+	for i := range 300 {
+		at := time.Duration(i) * gap
+		client.Datagram(at, make([]byte, 50))
+		if server.Datagram(at+ms, make([]byte, size)); i < 10 {
+			background.Datagram(at, make([]byte, 20))
 		}
 	}
 	return c.Pcap()

@@ -45,3 +45,10 @@ func (p *pacer) follow(openFlows int) {
 		debug.SetGCPercent(percent)
 	}
 }
+
+// rest hands the collector back, since whatever follows a capture makes garbage as any program does.
+func (p *pacer) rest() {
+	if p.percent != 0 {
+		debug.SetGCPercent(defaultGCPercent)
+	}
+}

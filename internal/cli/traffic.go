@@ -58,7 +58,7 @@ func (t *traffic) config() (config pipeline.Config, err error) {
 		local = append(local, network)
 	}
 	classifier := &service.Classifier{}
-	config = pipeline.Config{Directory: subscriber.NewDirectory(local), Classifier: classifier, MaxFlows: t.maxFlows, OpenFlows: newPacer().follow}
+	config = pipeline.Config{Directory: subscriber.NewDirectory(local), Classifier: classifier, MaxFlows: t.maxFlows}
 	if t.subscribers != "" {
 		if err := t.read(t.subscribers, config.Directory.ReadAccounts); err != nil {
 			return config, err
@@ -102,6 +102,9 @@ func (c *captures) run(cmd *cobra.Command, config pipeline.Config, sink pipeline
 		return stats, nil, err
 	}
 	defer stream.Close()
+	pacer := newPacer()
+	defer pacer.rest()
+	config.OpenFlows = pacer.follow
 	if stats, err = pipeline.Run(cmd.Context(), config, stream, sink); stats.Evicted > 0 {
 		warnings = append(warnings, fmt.Sprintf("the table was full, so %d flows were ended early and may count twice; raise --max-flows to keep them whole", stats.Evicted))
 	}

@@ -9,7 +9,6 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"pgregory.net/rapid"
 
-	"github.com/qoescope/qoescope/internal/packet"
 	"github.com/qoescope/qoescope/internal/synth"
 	"github.com/qoescope/qoescope/internal/testenv"
 )
@@ -25,11 +24,11 @@ func (s *Shape) byName() map[string]float64 {
 func TestShapeOfAnExchange(t *testing.T) {
 	var s Shape
 	for _, p := range []struct {
-		at      time.Duration
+		ms      int
 		d       Direction
 		payload uint32
 	}{{0, Up, 0}, {1000, Up, 500}, {1020, Down, 1400}, {1021, Down, 1400}, {1030, Down, 200}, {1040, Up, 0}, {1050, Up, 31}, {5000, Down, 1000}} {
-		s.Add(p.d, start.Add(p.at*ms), p.payload)
+		s.Add(p.d, start.Add(time.Duration(p.ms)*ms), p.payload)
 	}
 	got := s.byName()
 	for name, want := range map[string]float64{
@@ -70,7 +69,8 @@ func TestShapesVariationsMatchGonum(t *testing.T) {
 func TestAnOpeningEnds(t *testing.T) {
 	for gap, want := range map[time.Duration]int{100 * ms: 300, 200 * ms: 200, time.Second: 60, time.Microsecond: mostShaped} {
 		var s Shape
-		for i := packet.Time(0); s.Add(Direction(i&1), start+i*packet.Time(gap), 65535); i++ {
+		for at := start; s.Add(Direction(s.packets&1), at, 65535); {
+			at = at.Add(gap)
 		}
 		if s.Payloads() != want || slices.ContainsFunc(s.Append(nil), func(v float64) bool { return !(v >= 0 && v < 1e12) }) {
 			t.Errorf("a packet every %v: %d were counted, and give %v", gap, s.Payloads(), s.Append(nil))

@@ -2,7 +2,6 @@ package mos
 
 import (
 	"math"
-	"slices"
 )
 
 // A Rating is an opinion of a service under known conditions.
@@ -77,35 +76,53 @@ func FitReference(ratings []Rating, needKbps float64) Curve {
 	return x.curve()
 }
 
-// A span is what a study covers of a metric, without the few ratings at either end.
+// A span is what a study covers of a metric, without the two ratings at either end.
 type span struct{ low, high float64 }
 
-func spanOf(values []float64) span {
-	const few = 2
-	if slices.Sort(values); len(values) <= 2*few {
+// extremes keeps the least and the greatest values, the most extreme first. The greatest are negated.
+type extremes struct {
+	ends  [2][3]float64
+	count int
+}
+
+func (e *extremes) add(value float64) {
+	for end := range e.ends {
+		kept, v := &e.ends[end], value*float64(1-2*end)
+		for i := range kept {
+			if i == e.count || v < kept[i] {
+				kept[i], v = v, kept[i]
+			}
+		}
+	}
+	e.count++
+}
+
+func (e *extremes) span() span {
+	if e.count < 2*len(e.ends[0])-1 {
 		return span{}
 	}
-	return span{values[few], values[len(values)-1-few]}
+	return span{e.ends[0][2], -e.ends[1][2]}
 }
 
 // coverage holds the spans of delay in seconds, loss, and the logarithm of the rate.
 type coverage struct{ delay, loss, rate span }
 
 func coverageOf(ratings []Rating, needKbps float64) coverage {
-	var delays, losses, rates []float64
+	var delays, losses, rates extremes
 	for _, r := range ratings {
 		if r.RTT > 0 {
-			delays = append(delays, r.RTT.Seconds())
+			delays.add(min(r.RTT, greatestRTT).Seconds())
 		}
 		if r.Loss >= 0 {
-			losses = append(losses, r.Loss)
+			losses.add(r.Loss)
 		}
 		if math.IsNaN(r.Kbps) { // the network did not hold it back
 			r.Kbps = needKbps
 		}
-		rates = append(rates, math.Log(max(r.Kbps, leastKbps)))
+		rates.add(r.Kbps)
 	}
-	return coverage{spanOf(delays), spanOf(losses), spanOf(rates)}
+	kbps := rates.span()
+	return coverage{delays.span(), losses.span(), span{math.Log(max(kbps.low, leastKbps)), math.Log(max(kbps.high, leastKbps))}}
 }
 
 // varied returns the metrics that span more than measurements of one network would.

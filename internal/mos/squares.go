@@ -87,7 +87,7 @@ func (p *problem) step(x free, n *normal, damping float64) free {
 
 // descend is Levenberg and Marquardt's method. It returns where it ends, and the error there.
 func (p *problem) descend(x free) (free, float64) {
-	const mostSteps, tolerance, greatestDamping = 200, 1e-7, 1e6
+	const mostSteps, tolerance, greatestDamping = 200, 1e-5, 1e6
 	n, damping := p.normal(&x), 0.01
 	for steps := 0; steps < mostSteps && damping < greatestDamping; steps++ {
 		next := p.step(x, &n, damping)

@@ -88,6 +88,9 @@ func (s *Study) Counts() (counts [service.Control]int) {
 
 // byService returns the ratings of some rows.
 func (s *Study) byService(rows []int) (ratings [service.Control][]Rating) {
+	for kind, n := range s.Counts() {
+		ratings[kind] = make([]Rating, 0, n)
+	}
 	for _, row := range rows {
 		o := &s.Opinions[row]
 		ratings[o.Service] = append(ratings[o.Service], o.Rating)

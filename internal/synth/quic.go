@@ -73,8 +73,8 @@ func QUICShort(spin bool, size int) []byte {
 func (e *End) FetchChunk(at, takes time.Duration) {
 	const packets = 40
 	e.Datagram(at, QUICShort(false, 600))
-	for i := range time.Duration(packets) {
-		e.peer.Datagram(at+(i+1)*takes/(packets+1), QUICShort(false, 1350))
+	for i := range packets {
+		e.peer.Datagram(at+time.Duration(i+1)*takes/(packets+1), QUICShort(false, 1350))
 	}
 	e.peer.Datagram(at+takes, QUICShort(false, 700))
 }

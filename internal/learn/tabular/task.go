@@ -97,7 +97,7 @@ func sortAsListed(classes, order []string) bool {
 	return slices.Equal(classes, listed)
 }
 
-// NoGroup, in the place of a column to group by, lets every row stand alone.
+// NoGroup stands in the place of a column to group by, and lets every row stand alone.
 const NoGroup = "none"
 
 // group uses the named column or else the first identifier that repeats, since one subscriber's rows are alike.
