@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"fmt"
+	"os"
+
 	"github.com/spf13/cobra"
 
 	"github.com/qoescope/qoescope/internal/mos"
@@ -29,10 +32,14 @@ func (y *yardsticks) load(in *tables) (*mos.Model, error) {
 
 // curves takes a built-in model's name, a file's, or "" for the default.
 func (t *tables) curves(name string) (*mos.Model, error) {
-	if name == "" {
+	isGiven := name != ""
+	if !isGiven {
 		name = mos.Default
 	}
 	model, err := mos.BuiltIn(name)
+	if info, statErr := os.Stat(name); model != nil && isGiven && statErr == nil && info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s: it is a file and also a built-in model; write ./%[1]s for the file, or rename it", name)
+	}
 	if model == nil && err == nil {
 		err = t.read(name, func(src table.Source) (err error) {
 			model, err = mos.ReadModel(src.Name, src.In)

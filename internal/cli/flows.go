@@ -36,6 +36,7 @@ type flows struct {
 	// One of these is set once the inputs are found.
 	sources []corpus.Source
 	table   *table.Table
+	list    *table.Table // of the sources, if they come from one
 }
 
 func (f *flows) addFlags(cmd *cobra.Command) {
@@ -68,22 +69,23 @@ func (f *flows) find(paths []string) (files []string, err error) {
 			return nil, err
 		}
 	}
-	if areCaptures {
-		f.sources, err = corpus.Find(paths)
-	} else {
+	switch {
+	case !areCaptures:
 		err = f.findInTables(paths)
+	case f.roles.Label != "service":
+		err = errors.New("--label: it names a table's column; captures are labelled as --label-by says")
+	default:
+		f.sources, err = corpus.Find(paths)
 	}
 	if err != nil {
 		return nil, err
 	}
 	isLabelled := slices.ContainsFunc(f.sources, func(s corpus.Source) bool { return s.Label != service.Unknown })
-	if f.labelBy == "" && isLabelled {
+	if f.labelBy == "" && (isLabelled || f.list != nil) {
 		f.labelBy = byFolder
 	}
 	for i := range f.sources {
-		if files = append(files, f.sources[i].Path); f.labelBy == byName {
-			f.sources[i].Label = service.Unknown
-		}
+		files, f.sources[i].ByName = append(files, f.sources[i].Path), f.labelBy != byFolder
 	}
 	if f.sets == nil && f.table != nil {
 		f.sets = []service.FeatureSet{service.SetOf(f.table)}
@@ -100,15 +102,13 @@ func (f *flows) findInTables(paths []string) (err error) {
 	if len(paths) > 1 {
 		return errors.New("give one list of captures at a time, since its paths start from its folder")
 	}
-	if f.sources, err = corpus.Listed(f.table, filepath.Dir(paths[0]), f.roles.Label); err == nil && f.sources == nil {
-		err = fmt.Errorf("%s: it lists no capture with a service; give a row for each", f.table.Name)
-	}
-	f.table, f.roles.Label = nil, "service"
+	f.table, f.list = nil, f.table
+	f.sources, err = corpus.Listed(f.list, filepath.Dir(paths[0]), f.roles.Label)
 	return err
 }
 
 func (f *flows) checkLabels() error {
-	if f.labelBy == byFolder {
+	if f.labelBy == byFolder && f.list == nil {
 		return corpus.CheckFolders(f.sources)
 	}
 	return nil
@@ -171,6 +171,8 @@ func (f *flows) readLabelled(cmd *cobra.Command, paths []string) error {
 	sample := corpus.Sample{Limit: mostLearnt}
 	if err := f.checkLabels(); err != nil {
 		return err
+	} else if f.list != nil && f.labelBy == byFolder && f.list.Column(f.roles.Label) < 0 {
+		return fmt.Errorf("%s: no column %s; name the column of services with --label", f.list.Name, f.roles.Label)
 	}
 	if err := f.each(cmd, sample.Add); err != nil {
 		return err
@@ -184,7 +186,21 @@ func (f *flows) readLabelled(cmd *cobra.Command, paths []string) error {
 		note(cmd, "learning from an even sample of %d", len(sample.Flows))
 	}
 	f.table, f.roles.Label = corpus.Table(nameOf(paths), sample.Flows, f.sets...), "service"
+	if f.list != nil && f.roles.Group != "" && f.list.Column(f.roles.Group) >= 0 {
+		f.copyFromList(f.roles.Group, sample.Flows)
+	}
 	return nil
+}
+
+func (f *flows) copyFromList(column string, rows []*corpus.Flow) {
+	byCapture, cells := map[string]string{}, make([]string, len(rows))
+	for row, source := range f.sources {
+		byCapture[source.Path] = f.list.Text(row, f.list.Column(column))
+	}
+	for i, flow := range rows {
+		cells[i] = byCapture[flow.Capture]
+	}
+	f.table.SetTexts(column, cells)
 }
 
 // tasks returns one for each set of features.
@@ -204,6 +220,9 @@ func (f *flows) tasks(cmd *cobra.Command, paths []string) (tasks []*service.Task
 	}
 	if wasTable {
 		note(cmd, "%s: flows with a label: %d of %d", f.table.Name, len(tasks[0].Rows), f.table.Rows())
+	}
+	if joined := tasks[0].Joined; joined > 0 {
+		note(cmd, "captures that copy or continue another, and count as one with it: %d", joined)
 	}
 	if by := tasks[0].GroupedBy; by == "" {
 		warn(cmd, "flows are split at random, so one recording's are both learnt from and tested on; that flatters every method")

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -122,6 +123,12 @@ func (r *ratings) studyAndDefaults(cmd *cobra.Command, paths []string) (*mos.Stu
 	study, err := r.study(cmd, paths)
 	if err != nil {
 		return nil, nil, err
+	}
+	counts := study.Counts()
+	for _, s := range study.Ungroup() {
+		if counts[s] > 1 {
+			warn(cmd, "%s: all its ratings are from one %s, so its error says nothing of others", s, cmp.Or(r.group, "subscriber"))
+		}
 	}
 	defaults, err := mos.DefaultModel()
 	return study, defaults, err

@@ -36,7 +36,7 @@ func (g *grid) points() (points []mos.Row, err error) {
 		g.rates = []float64{math.NaN()}
 	}
 	services := service.Scored()
-	if g.services != nil {
+	if len(g.services) > 0 {
 		services = make([]service.Service, len(g.services))
 	}
 	for i, name := range g.services {

@@ -35,11 +35,12 @@ func inFolders(t *testing.T) {
 func TestFind(t *testing.T) {
 	inFolders(t)
 	for paths, want := range map[string]string{
-		"all":                         "[{all/Voice call/a.pcap voice_call} {all/Voice call/app/b voice_call} {all/online-game/c.PCAP online_game}] <nil>",
-		"all/Voice call/app":          "[{all/Voice call/app/b voice_call}] <nil>",
-		"all/online-game/c.PCAP":      "[{all/online-game/c.PCAP online_game}] <nil>",
-		"other,./other/d.pcap,-":      "[{other/d.pcap unknown} {- unknown}] <nil>",
-		"all/Voice call/a.pcap,other": "[{all/Voice call/a.pcap voice_call} {other/d.pcap unknown}] <nil>",
+		"all":                         "[{all/Voice call/a.pcap voice_call false} {all/Voice call/app/b voice_call false} {all/online-game/c.PCAP online_game false}] <nil>",
+		"all/Voice call/app":          "[{all/Voice call/app/b voice_call false}] <nil>",
+		"all/online-game/c.PCAP":      "[{all/online-game/c.PCAP online_game false}] <nil>",
+		"other,./other/d.pcap,-":      "[{other/d.pcap unknown false} {- unknown false}] <nil>",
+		"all/Voice call/a.pcap,other": "[{all/Voice call/a.pcap voice_call false} {other/d.pcap unknown false}] <nil>",
+		"all/Voice call/app/b":        "[{all/Voice call/app/b voice_call false}] <nil>",
 		"all/empty":                   "[] all/empty: the folder holds no capture",
 	} {
 		if got := fmt.Sprintln(Find(strings.Split(paths, ","))); !strings.HasPrefix(got, want) {
@@ -51,7 +52,7 @@ func TestFind(t *testing.T) {
 func TestListed(t *testing.T) {
 	inFolders(t)
 	for rows, want := range map[string]string{
-		"Voice call\\a.pcap,Live audio\n../other/d.pcap,\n":        "[{all/Voice call/a.pcap live_audio}] <nil>",
+		"Voice call\\a.pcap,Live audio\n../other/d.pcap,\n":        "[{all/Voice call/a.pcap live_audio false} {other/d.pcap unknown false}] <nil>",
 		"Voice call/a.pcap,voip\n":                                 `[] list.csv: line 2, column service: "voip" is not a service`,
 		"a.pcap,location\n":                                        "[] list.csv: line 2, column file: no capture all/a.pcap",
 		"../other/d.pcap,location\n../other/./d.pcap,voice_call\n": "[] list.csv: line 3, column file: other/d.pcap is listed twice",

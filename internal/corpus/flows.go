@@ -13,7 +13,7 @@ const DefaultShare = 0.05
 type Flow struct {
 	*service.Evidence
 	Capture, Subscriber, App string
-	Start                    packet.Time
+	Start, End               packet.Time
 	Size                     uint64
 	// Label, and what the protocol or port says, are Unknown where there is none.
 	Label, ByProtocol service.Service
@@ -39,8 +39,8 @@ func (s Source) Read(rules *service.Classifier, share float64, play func(pipelin
 		if r.Opening == nil || r.Service == service.Control {
 			return nil
 		}
-		f := &Flow{Evidence: r.Opening, Capture: s.Path, Subscriber: r.Subscriber.String(), App: r.App, Start: r.First, Size: r.TotalBytes(), ByProtocol: rules.ByProtocol(r.Opening)}
-		if s.Label != service.Unknown {
+		f := &Flow{Evidence: r.Opening, Capture: s.Path, Subscriber: r.Subscriber.String(), App: r.App, Start: r.First, End: r.Last, Size: r.TotalBytes(), ByProtocol: rules.ByProtocol(r.Opening)}
+		if !s.ByName {
 			held = append(held, f)
 			return nil
 		}

@@ -17,7 +17,7 @@ type Rows struct {
 // Columns describes the table. A terminal shows what a flow is, and not its features.
 func (r *Rows) Columns() []table.Column {
 	columns := []table.Column{
-		{Name: "capture"}, {Name: "start", Detail: true}, {Name: "subscriber"}, {Name: "client_ip", Detail: true}, {Name: "client_port", Kind: table.NumberKind, Detail: true},
+		{Name: "capture"}, {Name: "start", Detail: true}, {Name: "end", Detail: true}, {Name: "subscriber"}, {Name: "client_ip", Detail: true}, {Name: "client_port", Kind: table.NumberKind, Detail: true},
 		{Name: "server_ip"}, {Name: "server_port", Kind: table.NumberKind}, {Name: "protocol"}, {Name: "name", Detail: true}, {Name: "app"}, {Name: service.ByProtocolColumn, Detail: true}, {Name: "service"},
 	}
 	for _, name := range service.FeatureColumns(r.Sets...) {
@@ -35,7 +35,8 @@ func cellOf(s service.Service) table.Cell {
 
 // Of returns a flow's row, which holds until the next call.
 func (r *Rows) Of(f *Flow) []table.Cell {
-	r.cells = append(r.cells[:0], table.Text(f.Capture), table.Text(f.Start.UTC().Format("2006-01-02T15:04:05.000000Z")), table.Text(f.Subscriber),
+	const layout = "2006-01-02T15:04:05.000000Z"
+	r.cells = append(r.cells[:0], table.Text(f.Capture), table.Text(f.Start.UTC().Format(layout)), table.Text(f.End.UTC().Format(layout)), table.Text(f.Subscriber),
 		table.Text(f.Client.Addr().String()), table.Number(float64(f.Client.Port())), table.Text(f.Server.Addr().String()), table.Number(float64(f.Server.Port())),
 		table.Text(f.Protocol.String()), table.Text(f.Name), table.Text(f.App), cellOf(f.ByProtocol), cellOf(f.Label))
 	r.values = f.AppendFeatures(r.values[:0], r.Sets...)

@@ -2,6 +2,7 @@
 package corpus
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -16,68 +17,80 @@ import (
 	"github.com/qoescope/qoescope/internal/table"
 )
 
-// A Source is a capture. With the label Unknown, its flows are labelled by their servers' names.
+// A Source is a capture.
 type Source struct {
 	Path  string
 	Label service.Service
+	// ByName labels its flows by their servers' names instead.
+	ByName bool
 }
 
-// maxDepth is how far folders are searched.
-const maxDepth = 16
+// Folders are searched so far down, and for a service's name so far above what is named.
+const maxDepth, maxHeight = 16, 3
 
-// labelOf returns the service that a folder is named for, or else the given one.
-func labelOf(folder string, outer service.Service) service.Service {
+// labelOf returns the service of the nearest folder that is named for one, from a folder up so many levels.
+func labelOf(folder string, levels int) service.Service {
 	if whole, err := filepath.Abs(folder); err == nil {
 		folder = whole
 	}
-	if s, err := service.ParseScored(filepath.Base(folder)); err == nil && s != service.Unknown {
-		return s
+	for range levels {
+		if s, err := service.ParseScored(filepath.Base(folder)); err == nil && s != service.Unknown {
+			return s
+		}
+		folder = filepath.Dir(folder)
 	}
-	return outer
+	return service.Unknown
 }
 
 type finder struct {
 	sources []Source
-	seen    map[string]bool
+	seen    map[string]service.Service
+	err     error
 }
 
 // Find lists the captures that are named, and those in the folders that are. Each has the label of the nearest folder that is named for a service.
 func Find(paths []string) ([]Source, error) {
-	f := finder{seen: map[string]bool{}}
+	f := finder{seen: map[string]service.Service{}}
 	for _, path := range paths {
 		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() && !info.IsDir() { // opening it will say what is wrong
 			f.sources = append(f.sources, Source{Path: path})
 		} else if !info.IsDir() {
-			f.add(path, labelOf(filepath.Dir(path), service.Unknown))
-		} else if found, err := f.search(path, labelOf(filepath.Dir(filepath.Clean(path)), service.Unknown), 0); err != nil {
+			f.add(path, labelOf(filepath.Dir(path), maxHeight))
+		} else if found, err := f.search(path, labelOf(path, maxHeight), 0); err != nil {
 			return nil, err
 		} else if !found {
 			return nil, fmt.Errorf("%s: the folder holds no capture; give one with a folder of captures for each service", path)
 		}
 	}
-	return f.sources, nil
+	return f.sources, f.err
 }
 
 // isNew knows a file again under another name, which would put it on both sides of a test.
-func (f *finder) isNew(path string) bool {
+func (f *finder) isNew(name string, label service.Service) bool {
+	path := name
 	if whole, err := filepath.Abs(path); err == nil {
 		path = whole
 	}
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	defer func() { f.seen[path] = true }()
-	return !f.seen[path]
+	earlier, isSeen := f.seen[path]
+	if !isSeen {
+		f.seen[path] = label
+	} else if earlier != label && earlier != service.Unknown && label != service.Unknown {
+		f.err = fmt.Errorf("%s: it is there as %s and as %s; remove one", name, earlier, label)
+	}
+	return !isSeen
 }
 
 func (f *finder) add(path string, label service.Service) {
-	if f.isNew(path) {
-		f.sources = append(f.sources, Source{path, label})
+	if f.isNew(path, label) {
+		f.sources = append(f.sources, Source{Path: path, Label: label})
 	}
 }
 
 func (f *finder) search(folder string, label service.Service, depth int) (found bool, err error) {
-	if !f.isNew(folder) {
+	if label = cmp.Or(labelOf(folder, 1), label); !f.isNew(folder, label) {
 		return true, nil
 	} else if depth > maxDepth {
 		return false, fmt.Errorf("%s: it is over the limit of %d folders deep; name a folder nearer to the captures", folder, maxDepth)
@@ -86,7 +99,6 @@ func (f *finder) search(folder string, label service.Service, depth int) (found 
 	if err != nil {
 		return false, fmt.Errorf("%s: %w; check who may read it", folder, errors.Unwrap(err))
 	}
-	label = labelOf(folder, label)
 	for _, entry := range entries {
 		path := filepath.Join(folder, entry.Name())
 		switch info, statErr := os.Stat(path); {
@@ -138,32 +150,28 @@ func IsList(t *table.Table) bool {
 	return t.Column("file") >= 0 && !slices.ContainsFunc(t.Columns, func(c table.Column) bool { return !isText(c.Name) })
 }
 
-// Listed reads a table of captures and their services. Their paths start from a folder. Rows without a service are left out.
-func Listed(t *table.Table, folder, label string) ([]Source, error) {
-	files, labels, f := t.Column("file"), t.Column(label), finder{seen: map[string]bool{}}
-	if labels < 0 {
-		return nil, fmt.Errorf("%s: no column %s; name the column of services with --label", t.Name, label)
-	}
+// Listed returns a source for each row of a table of captures. Their paths start from a folder. The label's column may be absent.
+func Listed(t *table.Table, folder, label string) (sources []Source, err error) {
+	files, labels, f := t.Column("file"), t.Column(label), finder{seen: map[string]service.Service{}}
 	for row := range t.Rows() {
-		if table.IsMissing(t.Text(row, labels)) {
-			continue
+		s := Source{Path: filepath.FromSlash(strings.ReplaceAll(t.Text(row, files), `\`, "/"))}
+		if labels >= 0 && !table.IsMissing(t.Text(row, labels)) {
+			if s.Label, err = service.ParseScored(t.Text(row, labels)); err != nil {
+				return nil, t.Errorf(row, labels, "%w", err)
+			}
 		}
-		s, err := service.ParseScored(t.Text(row, labels))
-		if err != nil {
-			return nil, t.Errorf(row, labels, "%w", err)
+		if !filepath.IsAbs(s.Path) {
+			s.Path = filepath.Join(folder, s.Path)
 		}
-		path := filepath.FromSlash(strings.ReplaceAll(t.Text(row, files), `\`, "/"))
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(folder, path)
+		if info, err := os.Stat(s.Path); err != nil || info.IsDir() {
+			return nil, t.Errorf(row, files, "no capture %s; give its path from the table's folder", s.Path)
+		} else if !f.isNew(s.Path, s.Label) {
+			return nil, t.Errorf(row, files, "%s is listed twice; remove one", s.Path)
 		}
-		if info, err := os.Stat(path); err != nil || info.IsDir() {
-			return nil, t.Errorf(row, files, "no capture %s; give its path from the table's folder", path)
-		} else if !f.isNew(path) {
-			return nil, t.Errorf(row, files, "%s is listed twice; remove one", path)
-		}
-		if s != service.Unknown {
-			f.sources = append(f.sources, Source{path, s})
-		}
+		sources = append(sources, s)
 	}
-	return f.sources, nil
+	if sources == nil {
+		return nil, fmt.Errorf("%s: it lists no capture; give a row for each", t.Name)
+	}
+	return sources, nil
 }

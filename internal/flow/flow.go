@@ -3,6 +3,7 @@
 package flow
 
 import (
+	"cmp"
 	"net/netip"
 	"time"
 
@@ -80,6 +81,7 @@ type Flow struct {
 	lineAtStart  [2]uint64
 	path         path
 	evidence     *evidence
+	opening      *Features // once they have gone past it
 	quic         *quicTimer
 	queries      []query
 	outage       time.Duration // proven in this slice
@@ -207,16 +209,20 @@ func (f *Flow) count(d Direction, at packet.Time, length, payload uint32) {
 	if !f.shaped && payload > 0 {
 		f.addShape(d, at, payload)
 	}
-	if f.Features != nil {
-		f.Features.Add(d, at, length)
+	if f.Features == nil {
+		return
 	}
+	if f.opening == nil && f.Shape != nil && f.Shape.isOver(at) {
+		f.opening = new(*f.Features)
+	}
+	f.Features.Add(d, at, length)
 }
 
 func (f *Flow) addShape(d Direction, at packet.Time, payload uint32) {
 	const pastGreeting = 16 // payloads
 	if f.Shape == nil {
 		f.Shape = f.meter.spareShapes.Get()
-		*f.Shape = Shape{}
+		*f.Shape = Shape{opened: f.First}
 	}
 	if f.shaped = !f.Shape.Add(d, at, payload); f.Shape.packets != pastGreeting || f.meter.IsKnown == nil {
 		return
@@ -225,6 +231,17 @@ func (f *Flow) addShape(d Direction, at packet.Time, payload uint32) {
 		f.ForgetShape()
 	}
 }
+
+// OpeningEnds returns when the flow will have shown how it behaves, as far as its packets so far tell.
+func (f *Flow) OpeningEnds() packet.Time {
+	if f.Shape != nil && f.Shape.packets >= openingPayloads || f.Shape == nil && f.Packets() >= openingPayloads {
+		return f.First.Add(ShortestOpening)
+	}
+	return f.First.Add(LongestOpening)
+}
+
+// OpeningFeatures returns the paper's features of the packets that Shape covers, or nil.
+func (f *Flow) OpeningFeatures() *Features { return cmp.Or(f.opening, f.Features) }
 
 // ForgetShape spares the flow's later packets the work, once its service is decided.
 func (f *Flow) ForgetShape() {

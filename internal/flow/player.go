@@ -12,8 +12,9 @@ const (
 	playerBytes = 32 << 10
 	// A payload this large is a request or data, and not an acknowledgement or a ping.
 	leastOverTCP, leastOverQUIC = 100, 300
+	mostRepeats                 = 12
 	fewestChunks                = 3
-	// A short packet this soon after data is a chunk's tail. A lone request that waits longestWait was a large acknowledgement.
+	// A short packet this soon after data is a chunk's tail. A request that the next follows only after longestWait was a large acknowledgement.
 	tailGap, longestWait = 200 * time.Millisecond, 5 * time.Second
 	// A player is behind if it fetched or waited in nine tenths of the last 20 s.
 	tickLength  = 500 * time.Millisecond
@@ -30,8 +31,9 @@ type player struct {
 	flows            int
 	longest          uint32 // payload
 	chunks           uint8
-	// resting is set by a packet short enough to end a chunk. All other time is spent fetching or waiting.
-	resting bool
+	// fullSince counts the packets since one short enough to end a chunk, which a few repeats may follow.
+	fullSince uint8
+	resting   bool // up to the requests that are open
 }
 
 func tickOf(t packet.Time) int64 { return int64(t / packet.Time(tickLength)) }
@@ -59,36 +61,51 @@ func (p *player) wasBusy(from int64, at packet.Time) {
 	p.busy, p.now = p.busy<<(now-p.now)|(1<<(now-min(from, now)+1)-1), now
 }
 
-// add takes a request or data.
-func (p *player) add(at packet.Time, d Direction, payload uint32) {
-	if d == Up && p.resting && p.asked == 0 {
-		p.chunks = min(p.chunks+1, fewestChunks)
-	}
+// ask takes a request. The time before it was a rest if a chunk had ended, unless it repeats another.
+func (p *player) ask(at packet.Time) {
 	waited := at.Sub(p.asked)
-	switch {
-	case !p.resting:
-		p.wasBusy(p.now, at)
-	case waited <= longestWait && (d == Down || waited > tailGap): // an answer, or the request again
-		p.wasBusy(tickOf(p.asked), at)
+	if p.asked == 0 && p.fullSince <= mostRepeats {
+		p.resting, p.chunks = true, min(p.chunks+1, fewestChunks)
+	} else if p.resting && waited > tailGap && waited <= longestWait {
 		p.resting = false
-	default:
+	}
+	if p.asked = at; p.resting {
 		p.wasBusy(tickOf(at), at)
+	} else {
+		p.wasBusy(p.now, at)
 	}
-	if d == Up {
-		p.asked = at
-		return
+}
+
+// deliver takes data. The time before it was a wait, unless a chunk had ended and nothing was asked for.
+func (p *player) deliver(at packet.Time, payload uint32) {
+	if p.asked == 0 && p.fullSince == 0 {
+		p.wasBusy(tickOf(at), at)
+	} else {
+		p.wasBusy(p.now, at)
 	}
-	p.longest = max(p.longest, payload)
-	p.asked, p.delivered, p.resting = 0, at, payload < p.longest
+	if p.asked != 0 {
+		p.fullSince = mostRepeats
+	}
+	p.asked, p.delivered, p.resting, p.longest = 0, at, false, max(p.longest, payload)
+	if p.fullSince = min(p.fullSince, mostRepeats) + 1; payload < p.longest {
+		p.fullSince = 0
+	}
 }
 
 func (f *Flow) addToPlayer(at packet.Time, d Direction, payload uint32) {
 	p := f.player
 	if payload < leastOverTCP || f.tcp == nil && payload < leastOverQUIC {
-		p.resting = p.resting || d == Down && at.Sub(p.delivered) < tailGap
+		if d == Down && at.Sub(p.delivered) < tailGap {
+			p.fullSince = 0
+		}
 		return
 	}
-	if p.add(at, d, payload); p.chunks == fewestChunks && p.now-p.first >= judgedTicks {
+	if d == Up {
+		p.ask(at)
+	} else {
+		p.deliver(at, payload)
+	}
+	if p.chunks == fewestChunks && p.now-p.first >= judgedTicks {
 		if f.slice.Playback = (Count{All: 1}); bits.OnesCount64(p.busy&(1<<judgedTicks-1)) >= behindTicks {
 			f.slice.Playback.Bad = 1
 		}

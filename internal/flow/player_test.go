@@ -41,6 +41,20 @@ func TestWhetherAPlayerKeepsUp(t *testing.T) {
 				a.Datagram(at, synth.QUICShort(false, 600))
 			}
 		}, 0.25},
+		{"repeats follow its chunks", func(a, _, server *synth.End) {
+			chunks(a, 0, 60*s, 5*s, s)
+			for at := s + 30*ms; at < 60*s; at += 5 * s {
+				server.Datagram(at, synth.QUICShort(false, 1350))
+			}
+		}, 1},
+		{"the server keeps it waiting", func(a, _, server *synth.End) {
+			a.FetchChunk(0, s)
+			for at := s + 10*ms; at < 60*s; at += 8*s + 20*ms {
+				a.Datagram(at, synth.QUICShort(false, 600))
+				server.Datagram(at+8*s, synth.QUICShort(false, 1350))
+				server.Datagram(at+8*s+ms, synth.QUICShort(false, 700))
+			}
+		}, 0},
 		{"one long download", func(a, _, _ *synth.End) { a.FetchChunk(0, 60*s) }, math.NaN()},
 		{"too short to tell", func(a, _, _ *synth.End) { chunks(a, 0, 15*s, s, s-50*ms) }, math.NaN()},
 	} {

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
 	"strconv"
@@ -9,10 +10,10 @@ import (
 	"github.com/qoescope/qoescope/internal/packet"
 )
 
-// A flow shows how it behaves in ShortestOpening if it has OpeningPackets by then, and else in LongestOpening.
+// A flow shows how it behaves in ShortestOpening if it has openingPayloads by then, and else in LongestOpening.
 const (
 	ShortestOpening = 30 * time.Second
-	OpeningPackets  = 200
+	openingPayloads = 200
 	LongestOpening  = time.Minute
 )
 
@@ -39,7 +40,7 @@ var (
 // A Shape gathers how a flow's opening behaves. It goes by payloads alone, so that
 // it doesn't depend on the IP version, on options or on how often TCP acknowledges.
 type Shape struct {
-	start          packet.Time
+	opened, start  packet.Time // the flow's first packet, and its first payload
 	packets, turns uint16
 	speaker        Direction
 	opener         Direction
@@ -58,18 +59,23 @@ type wayShape struct {
 	gaps                                   [len(gapEdges) + 1]uint16
 }
 
+func (s *Shape) isOver(at packet.Time) bool {
+	age := at.Sub(s.opened)
+	return age >= ShortestOpening && (s.packets >= openingPayloads || age >= LongestOpening) || s.packets == mostShaped
+}
+
 // Add counts a packet. It reports false once the opening is over, and need not be called again.
 func (s *Shape) Add(d Direction, at packet.Time, payload uint32) bool {
 	if payload == 0 {
 		return true
 	}
 	if s.packets == 0 {
-		s.start, s.speaker, s.opener = at, d, d
+		s.opened, s.start, s.speaker, s.opener = cmp.Or(s.opened, at), at, d, d
 	}
-	age := max(at.Sub(s.start), 0)
-	if age >= ShortestOpening && (s.packets >= OpeningPackets || age >= LongestOpening) || s.packets == mostShaped {
+	if s.isOver(at) {
 		return false
 	}
+	age := min(max(at.Sub(s.start), 0), LongestOpening)
 	size, w := uint16(min(payload, 1<<16-1)), &s.ways[d&1]
 	s.packets, s.turns, s.speaker = s.packets+1, s.turns+uint16(s.speaker^d), d
 	s.messages[min(s.turns, firstMessages)] += uint32(size)

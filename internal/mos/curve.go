@@ -53,17 +53,31 @@ const (
 )
 
 // terms holds how far each term of equation 5 lies above its best value.
-type terms struct{ delay, loss, rate float64 }
+type terms [3]float64
 
-func (t terms) sum() float64 { return t.delay + t.loss + t.rate }
+// The terms, and the cause that each stands for.
+const (
+	delayTerm = iota
+	lossTerm
+	rateTerm
+)
+
+var termCauses = [...]Cause{Delay, Loss, Throughput}
+
+func (t terms) sum() float64 { return t[delayTerm] + t[lossTerm] + t[rateTerm] }
 
 func (c *Curve) terms(m Metrics) (t terms) {
-	t.delay = c.A * math.Expm1(c.B*min(m.RTT, greatestRTT).Seconds())
+	t[delayTerm] = c.A * math.Expm1(c.B*min(m.RTT, greatestRTT).Seconds())
 	if m.Loss > 0 {
-		t.loss = c.C/(m.Loss+c.D) - c.C/c.D
+		t[lossTerm] = c.C/(m.Loss+c.D) - c.C/c.D
 	}
 	if m.Kbps < c.NeedKbps || c.uncapped && m.Kbps > 0 {
-		t.rate = c.P * math.Log10(max(m.Kbps, leastKbps)/c.NeedKbps)
+		t[rateTerm] = c.P * math.Log10(max(m.Kbps, leastKbps)/c.NeedKbps)
+	}
+	if c.Beyond != nil {
+		for i, held := range c.Beyond.Held {
+			t[i] = max(t[i]-held, 0)
+		}
 	}
 	return t
 }
@@ -81,11 +95,11 @@ func (c *Curve) byEquations(m Metrics) float64 { return onScale(c.unclamped(c.te
 func (c *Curve) judge(m Metrics) (float64, terms) {
 	t := c.terms(m)
 	score := onScale(c.unclamped(t.sum()))
-	ceiling := c.ceiling(m)
-	if ceiling < score && c.Beyond != nil {
+	bounded := c.bounded(score, m)
+	if c.Beyond != nil && (bounded != score || c.Beyond.Held != terms{}) {
 		t = c.Beyond.Default.terms(m)
 	}
-	return min(score, ceiling), t
+	return bounded, t
 }
 
 // Score returns the MOS, from 1 to 5.

@@ -77,7 +77,7 @@ func (s *scatter) add(score, rating float64) {
 }
 
 func (s *scatter) mixed() float64 {
-	const least = 0.05
+	const least = 0.15
 	return min(max(s.excess/max(s.room, 1e-9), least), 1)
 }
 
@@ -125,7 +125,9 @@ func (p *problem) descendInBatches(x free, epochs int, seed uint64) (mean free) 
 				}
 			}
 		}
-		mixed = spread.mixed()
+		if 2*left <= steps { // sooner, the label's corners at whole grades would trap the descent
+			mixed = spread.mixed()
+		}
 	}
 	return p.bounded(mean)
 }

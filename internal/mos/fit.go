@@ -2,6 +2,9 @@ package mos
 
 import (
 	"math"
+	"slices"
+
+	"github.com/qoescope/qoescope/internal/learn"
 )
 
 // A Rating is an opinion of a service under known conditions.
@@ -76,8 +79,8 @@ func FitReference(ratings []Rating, needKbps float64) Curve {
 	return x.curve()
 }
 
-// A span is what a study covers of a metric, without the two ratings at either end.
-type span struct{ low, high float64 }
+// A span is what a study covers of a metric. low and high leave out the two ratings at either end.
+type span struct{ least, low, high, greatest float64 }
 
 // extremes keeps the least and the greatest values, the most extreme first. The greatest are negated.
 type extremes struct {
@@ -98,13 +101,14 @@ func (e *extremes) add(value float64) {
 }
 
 func (e *extremes) span() span {
-	if e.count < 2*len(e.ends[0])-1 {
-		return span{}
+	s := span{least: e.ends[0][0], greatest: -e.ends[1][0]}
+	if e.count >= 2*len(e.ends[0])-1 {
+		s.low, s.high = e.ends[0][2], -e.ends[1][2]
 	}
-	return span{e.ends[0][2], -e.ends[1][2]}
+	return s
 }
 
-// coverage holds the spans of delay in seconds, loss, and the logarithm of the rate.
+// coverage holds the spans of delay in seconds, loss, and the rate.
 type coverage struct{ delay, loss, rate span }
 
 func coverageOf(ratings []Rating, needKbps float64) coverage {
@@ -119,10 +123,9 @@ func coverageOf(ratings []Rating, needKbps float64) coverage {
 		if math.IsNaN(r.Kbps) { // the network did not hold it back
 			r.Kbps = needKbps
 		}
-		rates.add(r.Kbps)
+		rates.add(max(r.Kbps, leastKbps))
 	}
-	kbps := rates.span()
-	return coverage{delays.span(), losses.span(), span{math.Log(max(kbps.low, leastKbps)), math.Log(max(kbps.high, leastKbps))}}
+	return coverage{delays.span(), losses.span(), rates.span()}
 }
 
 // varied returns the metrics that span more than measurements of one network would.
@@ -130,7 +133,7 @@ func (c coverage) varied() (b Basis) {
 	for cause, isWide := range [...]bool{
 		Delay:      c.delay.high-c.delay.low >= max(0.02, c.delay.high/5),
 		Loss:       c.loss.high-c.loss.low >= max(0.002, c.loss.high/5),
-		Throughput: c.rate.high-c.rate.low >= math.Log(1.25),
+		Throughput: c.rate.high > 1.25*c.rate.low,
 	} {
 		if isWide {
 			b |= 1 << cause
@@ -139,19 +142,32 @@ func (c coverage) varied() (b Basis) {
 	return b
 }
 
-// refit returns the problem of moving a default curve to a study's ratings.
-func refit(ratings []Rating, covered coverage, prior *Curve) *problem {
+// refit moves a default curve to a study's ratings, and also returns the metrics that it varied.
+func refit(ratings []Rating, prior *Curve, solve func(*problem) free) (Curve, Basis) {
 	const pull = 0.03
-	p := newProblem(ratings, prior.free(), pull)
-	p.high[freeNeed] = max(p.prior[freeNeed], covered.rate.high)
-	varied := covered.varied()
-	for cause, parameters := range map[Cause][]int{Delay: {freeDelay, freeBend}, Loss: {freeLoss, freeKnee}, Throughput: {freeRate, freeNeed}} {
-		if !varied.Has(cause) {
+	p, covered := newProblem(ratings, prior.free(), pull), coverageOf(ratings, prior.NeedKbps)
+	varied, beyond := covered.varied(), covered.beyond(prior)
+	p.high[freeNeed] = max(p.prior[freeNeed], math.Log(covered.rate.high))
+	for term, parameters := range [...][]int{delayTerm: {freeDelay, freeBend}, lossTerm: {freeLoss, freeKnee}, rateTerm: {freeRate, freeNeed}} {
+		if !varied.Has(termCauses[term]) {
 			p.keep(parameters...)
 		}
 	}
 	if varied&(varied-1) == 0 { // beta is how metrics combine, which one alone can't show
 		p.keep(freeBeta)
 	}
-	return p
+	for i := range p.points {
+		p.points[i].forget(beyond.Held)
+	}
+	x := solve(p)
+	curve := x.curve()
+	curve.Beyond = beyond
+	lags := make([]float64, len(ratings)/learn.BlockRows+1)
+	learn.InBlocks(len(ratings), func(from, to int) {
+		for _, r := range ratings[from:to] {
+			lags[from/learn.BlockRows] = max(lags[from/learn.BlockRows], prior.Score(r.Metrics)-curve.byEquations(r.Metrics))
+		}
+	})
+	beyond.Lag = slices.Max(lags)
+	return curve, varied
 }

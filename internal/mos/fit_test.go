@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/diff/fd"
 	"pgregory.net/rapid"
 
+	"github.com/qoescope/qoescope/internal/learn"
 	"github.com/qoescope/qoescope/internal/service"
 	"github.com/qoescope/qoescope/internal/testenv"
 )
@@ -102,9 +103,10 @@ func TestAMetricThatWasNotVariedKeepsItsTerm(t *testing.T) {
 	} {
 		for _, method := range Methods() {
 			curve, varied := Settings{Method: method, Epochs: 50}.fit(rated(200, 1, test.network, byPeople(&example, 0.3)), prior)
+			curve.Beyond = nil
 			got, want := curve.terms(Metrics{300 * ms, 0.05, 500}), prior.terms(Metrics{300 * ms, 0.05, 500})
 			isKept := func(got, want float64) bool { return math.Abs(got*curve.Beta-want*prior.Beta) < 1e-9 }
-			if varied.String() != test.varied || isKept(got.delay, want.delay) == varied.Has(Delay) || isKept(got.loss, want.loss) == varied.Has(Loss) || !isKept(got.rate, want.rate) {
+			if varied.String() != test.varied || isKept(got[delayTerm], want[delayTerm]) == varied.Has(Delay) || isKept(got[lossTerm], want[lossTerm]) == varied.Has(Loss) || !isKept(got[rateTerm], want[rateTerm]) {
 				t.Errorf("%s, %s: %v varied, and the terms are %+v against the default's %+v", name, method, varied, got, want)
 			}
 		}
@@ -190,5 +192,66 @@ func TestAGroupIsNeverPredictedFromItself(t *testing.T) {
 	}
 	if scores, err := study.Predict([]Contender{Baseline()}, 10, 1, nil); err != nil || !slices.Equal(scores[0], []float64{5, 5, 1, 1}) {
 		t.Errorf("%v, error %v", scores, err)
+	}
+}
+
+// conditions returns ratings at a few points, each given alike by forty people.
+func conditions(points ...Rating) (ratings []Rating) {
+	for _, r := range points {
+		for i := range 40 {
+			ratings = append(ratings, Rating{r.Metrics, math.Floor(r.MOS + (float64(i)+0.5)/40), 1})
+		}
+	}
+	return ratings
+}
+
+func TestStudiesThatCoverLittle(t *testing.T) {
+	type expected struct {
+		Metrics
+		least, most float64
+	}
+	at := func(rtt time.Duration, loss, kbps, mos float64) Rating {
+		return Rating{Metrics{rtt, loss, kbps}, mos, 1}
+	}
+	for _, test := range []struct {
+		name      string
+		service   service.Service
+		points    []Rating
+		elsewhere []expected
+	}{
+		{"a codec below the default's rate", service.VoiceCall, []Rating{at(0, 0, 32, 4.2), at(0, 0.01, 32, 3.8), at(0, 0.02, 32, 3.3), at(0, 0.05, 32, 2.3)},
+			[]expected{{Metrics{0, 0.05, none}, 2.3, 4}, {Metrics{0, 0, 16}, 1, 2.5}}},
+		{"people who complained", service.WebBrowsing, []Rating{at(300*ms, 0, none, 2.2), at(450*ms, 0, none, 2), at(600*ms, 0, none, 1.8)},
+			[]expected{{Metrics{20 * ms, 0, none}, 4.3, 4.8}}},
+		{"a fall across whole grades", service.MeetingVideo, []Rating{at(0, 0, none, 4.5), at(0, 0.005, none, 3), at(0, 0.01, none, 2.6), at(0, 0.02, none, 2.3), at(0, 0.05, none, 2.1)}, nil},
+	} {
+		for _, method := range Methods() {
+			curve, _ := Settings{Method: method}.fit(conditions(test.points...), &defaults(t).Curves[test.service])
+			if miss := curve.RMSE(test.points); miss > 0.12 {
+				t.Errorf("%s, %s: RMSE %.2f", test.name, method, miss)
+			}
+			for _, e := range test.elsewhere {
+				if got := curve.Score(e.Metrics); got < e.least || got > e.most {
+					t.Errorf("%s, %s: %+v scores %.2f", test.name, method, e, got)
+				}
+			}
+		}
+	}
+}
+
+func TestAStudyReachesItsWorstRating(t *testing.T) {
+	var ratings []Rating
+	for _, rtt := range append(learn.Sequence[int](200), 400, 800) {
+		ratings = append(ratings, Rating{Metrics{time.Duration(rtt) * ms, 0, none}, 4.5 - float64(rtt)/800, 1})
+	}
+	if curve, _ := (Settings{Method: LeastSquares}).fit(ratings, &defaults(t).Curves[service.OnlineGame]); math.Abs(curve.Score(ratings[201].Metrics)-3.5) > 0.15 {
+		t.Errorf("it gives %.2f", curve.Score(ratings[201].Metrics))
+	}
+}
+
+func TestOneRatersServiceIsTestedByRating(t *testing.T) {
+	study := Study{Opinions: []Opinion{{Group: "a"}, {Group: "b"}, {Group: "a", Service: service.Location}, {Group: "a", Service: service.Location}}}
+	if lonely := study.Ungroup(); !slices.Equal(lonely, []service.Service{service.Location}) || study.Opinions[0].Group != "a" || study.Opinions[3].Group != "" {
+		t.Errorf("%v, leaving %v", lonely, study.Opinions)
 	}
 }

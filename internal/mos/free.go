@@ -52,6 +52,19 @@ func pointOf(r Rating) point {
 	return p
 }
 
+// forget gives the metrics that have a term their best values.
+func (p *point) forget(t terms) {
+	if t[delayTerm] > 0 {
+		p.seconds = 0
+	}
+	if t[lossTerm] > 0 {
+		p.loss = 0
+	}
+	if t[rateTerm] > 0 {
+		p.logKbps = math.Inf(1)
+	}
+}
+
 // A trial is a curve as the fitters work with it.
 type trial struct{ top, beta, delay, bend, bendSlope, loss, knee, rate, logNeed float64 }
 

@@ -2,6 +2,7 @@ package mos
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -86,6 +87,9 @@ func (all *Requirements) Read(src table.Source) error {
 	var given Requirements
 	for {
 		if more, err := rows.Next(); !more {
+			if err == nil && given == (Requirements{}) {
+				return fmt.Errorf("%s: it holds no requirement; give a row for each", src.Name)
+			}
 			for s := range all {
 				all[s] = cmp.Or(given[s], all[s])
 			}

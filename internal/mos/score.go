@@ -94,7 +94,7 @@ func (m *Model) Score(s service.Service, c *flow.Conditions, planKbps [2]float64
 		score.MOS = 1 // an outage, which not every curve comes down to
 	}
 	score.Sides = [...]flow.Side{Delay: c.DelaySide, Loss: c.LossSide, Jitter: c.JitterSide, Throughput: c.HeldSide, Plan: flow.Access}
-	score.Costs = [...]float64{Delay: steady.delay, Loss: steady.loss, Jitter: felt.sum() - steady.sum(), Throughput: steady.rate, Plan: 0}
+	score.Costs = [...]float64{Delay: steady[delayTerm], Loss: steady[lossTerm], Jitter: felt.sum() - steady.sum(), Throughput: steady[rateTerm], Plan: 0}
 	score.share(y.Score(Metrics{Kbps: math.NaN()}) - score.MOS)
 	if c.HeldByLoss {
 		score.blame(Throughput, Loss)

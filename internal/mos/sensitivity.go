@@ -29,7 +29,7 @@ func (m *Model) Completed(s service.Service, at Metrics) Metrics {
 // slopes is equations 16 to 18. The last has ln 10 in it, since the logarithm is to base 10.
 func (c *Curve) slopes(m Metrics) (s Slopes) {
 	score := c.unclamped(c.terms(m).sum())
-	if c.ceiling(m) < onScale(score) {
+	if c.Score(m) != onScale(score) || c.Beyond != nil && c.Beyond.Held != (terms{}) {
 		return differences(c, m)
 	} else if !(score > 1 && score <= 5) {
 		return s

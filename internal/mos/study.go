@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/qoescope/qoescope/internal/learn"
 	"github.com/qoescope/qoescope/internal/learn/tabular"
 	"github.com/qoescope/qoescope/internal/service"
+	"github.com/qoescope/qoescope/internal/subscriber"
 	"github.com/qoescope/qoescope/internal/table"
 )
 
@@ -63,9 +65,34 @@ func (s *Study) Read(src table.Source, group string) error {
 		case !row.Measured() || row.Service == service.Control:
 			s.Unmeasured++
 		default:
-			s.Opinions = append(s.Opinions, Opinion{Rating{row.Metrics(), rating, 1}, row.Service, strings.Clone(rows.Text(groups))})
+			s.Opinions = append(s.Opinions, Opinion{Rating{row.Metrics(), rating, 1}, row.Service, groupOf(rows.Text(groups))})
 		}
 	}
+}
+
+func groupOf(cell string) string {
+	if table.IsMissing(cell) {
+		return ""
+	}
+	return strings.Clone(subscriber.Canonical(cell))
+}
+
+// Ungroup lets the opinions of each service that has only one group stand alone, since it could not be tested otherwise. It returns those services.
+func (s *Study) Ungroup() (lonely []service.Service) {
+	var first [service.Control]string
+	var several [service.Control]bool
+	for _, o := range s.Opinions {
+		first[o.Service] = cmp.Or(first[o.Service], o.Group)
+		several[o.Service] = several[o.Service] || o.Group == "" || o.Group != first[o.Service]
+	}
+	for i := range s.Opinions {
+		if o := &s.Opinions[i]; !several[o.Service] {
+			if o.Group = ""; !slices.Contains(lonely, o.Service) {
+				lonely = append(lonely, o.Service)
+			}
+		}
+	}
+	return lonely
 }
 
 // AddAnswers adds a survey's answers, grouped by subscriber unless the group is NoGroup.
@@ -131,17 +158,10 @@ func (s Settings) String() string {
 
 // fit needs a rating. It also returns the metrics whose terms were fitted.
 func (s Settings) fit(ratings []Rating, prior *Curve) (Curve, Basis) {
-	covered := coverageOf(ratings, prior.NeedKbps)
-	p := refit(ratings, covered, prior)
-	var x free
 	if s.Method == CrossEntropy {
-		x = p.leastEntropy(cmp.Or(s.Epochs, defaultEpochs(len(ratings))), s.Seed)
-	} else {
-		x = p.leastSquares()
+		return refit(ratings, prior, func(p *problem) free { return p.leastEntropy(cmp.Or(s.Epochs, defaultEpochs(len(ratings))), s.Seed) })
 	}
-	curve := x.curve()
-	curve.Beyond = covered.beyond(prior)
-	return curve, covered.varied()
+	return refit(ratings, prior, (*problem).leastSquares)
 }
 
 // A Fit says what became of a service's curve.

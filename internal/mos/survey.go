@@ -92,7 +92,10 @@ func periodsOf(t *table.Table, clock Clock) (starts, ends []time.Time, err error
 		starts, err = t.Times(start, clock.Zone)
 		return starts, ends, err
 	}
-	for _, at := range ends {
+	for row, at := range ends {
+		if table.IsDateAlone(t.Text(row, end)) {
+			return nil, nil, t.Errorf(row, end, "%q is a whole day; add the time of day, or give start and end", t.Text(row, end))
+		}
 		starts = append(starts, at.Add(-clock.Window))
 	}
 	return starts, ends, err
@@ -141,30 +144,25 @@ func (m mean) value() float64 { return float64(m.sum) / float64(m.weight) / perU
 // gathered holds slices' metrics, weighted by milliseconds of use.
 type gathered struct {
 	seconds, loss, logKbps mean
-	wasHeld                bool
+	weight                 int64
 }
 
-// add counts a slice that was not held back at the rate that is needed, so that the mean rate has the mean term.
-func (g *gathered) add(m Metrics, needKbps float64, weight int64) {
+func (g *gathered) add(m Metrics, weight int64) {
 	if m.RTT > 0 {
 		g.seconds.add(m.RTT.Seconds(), weight)
 	}
-	if g.loss.add(m.Loss, weight); math.IsNaN(m.Kbps) {
-		m.Kbps = needKbps
-	} else {
-		g.wasHeld = true
-	}
-	g.logKbps.add(math.Log(min(max(m.Kbps, leastKbps), needKbps)), weight)
+	g.loss.add(m.Loss, weight)
+	g.logKbps.add(math.Log(max(m.Kbps, leastKbps)), weight)
+	g.weight += weight
 }
 
-func (g *gathered) used() time.Duration { return time.Duration(g.logKbps.weight) * time.Millisecond }
+func (g *gathered) used() time.Duration { return time.Duration(g.weight) * time.Millisecond }
 
-func (g *gathered) metrics() Metrics {
-	m := Metrics{Milliseconds(1000 * g.seconds.value()).Round(time.Microsecond), math.Round(g.loss.value()*perUnit) / perUnit, math.NaN()}
-	if g.wasHeld {
-		m.Kbps = math.Round(math.Exp(g.logKbps.value()))
-	}
-	return m
+// metrics takes the slices that were not held back to have had the rate that is needed, so that the mean rate has the mean term.
+func (g *gathered) metrics(needKbps float64) Metrics {
+	held, freeShare := g.logKbps.value(), 1-float64(g.logKbps.weight)/float64(g.weight)
+	kbps := math.Exp(held + freeShare*max(math.Log(needKbps)-held, 0))
+	return Metrics{Milliseconds(1000 * g.seconds.value()).Round(time.Microsecond), math.Round(g.loss.value()*perUnit) / perUnit, math.Round(kbps)}
 }
 
 // A use is one service's slices during an answer: those that were not near idle, and all.
@@ -189,7 +187,7 @@ func (s *Survey) Observe(names []string, kind service.Service, c *flow.Condition
 			}
 			if overlap := min(a.End, end).Sub(max(a.Start, c.Start)); overlap > 0 {
 				weight := max(c.Active.Milliseconds()*overlap.Milliseconds()/flow.SliceLength.Milliseconds(), 1)
-				a.use(kind).add(buffered(metrics, c.Jitter, kind), s.curves.Curves[kind].NeedKbps, weight, c.Packets >= inUsePackets)
+				a.use(kind).add(buffered(metrics, c.Jitter, kind), weight, c.Packets >= inUsePackets)
 			}
 		}
 	}
@@ -205,9 +203,9 @@ func (a *Answer) use(kind service.Service) *use {
 	return a.uses[kind]
 }
 
-func (u *use) add(m Metrics, needKbps float64, weight int64, isBusy bool) {
-	if u.all.add(m, needKbps, weight); isBusy {
-		u.busy.add(m, needKbps, weight)
+func (u *use) add(m Metrics, weight int64, isBusy bool) {
+	if u.all.add(m, weight); isBusy {
+		u.busy.add(m, weight)
 	}
 }
 
@@ -224,6 +222,9 @@ func (a *Answer) mainService() (service.Service, bool) {
 	}
 	return service.Unknown, false
 }
+
+// shortestUse keeps a rating from being joined to the edge of a slice.
+const shortestUse = 3 * time.Second
 
 // join fills in an answer's opinion, or says why it can't be.
 func (s *Survey) join(a *Answer) (whyNot string) {
@@ -246,8 +247,12 @@ func (s *Survey) join(a *Answer) (whyNot string) {
 		}
 	}
 	u := a.uses[a.Service]
-	if a.Metrics = u.all.metrics(); u.busy.used() >= min(leadingSeconds*time.Second, u.all.used()/2) {
-		a.Metrics = u.busy.metrics()
+	evidence := &u.all
+	if u.busy.used() >= min(leadingSeconds*time.Second, u.all.used()/2) {
+		evidence = &u.busy
+	}
+	if a.Metrics = evidence.metrics(s.curves.Curves[a.Service].NeedKbps); u.all.used() < shortestUse {
+		return "the subscriber used the service for under 3 s then; check --timezone and --window"
 	}
 	return ""
 }

@@ -57,6 +57,8 @@ func TestSurveyJoinsBySubscriberAndTime(t *testing.T) {
 		{"strangers", header + "school,2026-03-01 13:00:20,4,\nshop,2026-03-01 13:00:20,4,", "a name from --subscribers (2 of 2 ratings)"},
 		{"another zone", header + "library,2026-03-01 12:00:20,4,", "run from 2026-03-01 12:00:00 to 2026-03-01 12:01:00 UTC; check --timezone"},
 		{"a rating of 6", header + "library,2026-03-01 13:00:20,6,", "survey.csv: line 2, column rating: 6 is outside 1 to 5"},
+		{"a day", header + "library,2026-03-01,4,", `"2026-03-01" is a whole day`},
+		{"the edge of a slice", header + "library,2026-03-01 13:00:01,4,", "for under 3 s"},
 		{"no time", header + "library,,4,", "line 2: a rating needs a time"},
 		{"a misspelt service", header + "library,2026-03-01 13:00:20,4,game", `line 2, column service: "game" is not a service`},
 		{"no subscribers", "time,rating\n2026-03-01 13:00:20,4", "a survey needs subscriber"},

@@ -67,13 +67,13 @@ func lossImpairment(loss float64) float64 { return 95 * loss / (loss + 0.251) }
 
 // judge takes what doesn't fit the rate for lost.
 func (eModel) judge(m Metrics) (score float64, t terms) {
-	t.delay = delayImpairment(min(m.RTT, greatestRTT)/2 + endsDelay)
+	t[delayTerm] = delayImpairment(min(m.RTT, greatestRTT)/2 + endsDelay)
 	arriving := 1.0
 	if m.Loss > 0 {
-		t.loss, arriving = lossImpairment(m.Loss), 1-m.Loss
+		t[lossTerm], arriving = lossImpairment(m.Loss), 1-m.Loss
 	}
 	if m.Kbps < g711Kbps {
-		t.rate = lossImpairment(1-arriving*m.Kbps/g711Kbps) - t.loss
+		t[rateTerm] = lossImpairment(1-arriving*m.Kbps/g711Kbps) - t[lossTerm]
 	}
 	r := max(93.2-t.sum(), 0)
 	return onScale(1 + 0.035*r + 7e-6*r*(r-60)*(100-r)), t

@@ -89,7 +89,7 @@ func TestLimitsSolveTheEquations(t *testing.T) {
 		{"each alone", Metrics{0, 0, none}, 3, Limits{math.Log(1+room/0.5) / 2, 0.1/(2-room) - 0.05, 1000 / math.Pow(10, room/0.5)}},
 		{"too lossy for any delay or rate", Metrics{0, 0.5, none}, 3, Limits{none, 0.1/(2-room) - 0.05, none}},
 		{"above the curve", Metrics{0, 0, none}, 4.6, Limits{none, none, none}},
-		{"below what loss and rate can do", Metrics{0, 0, none}, 1.1, Limits{math.Log(1+math.Log(35)/0.5) / 2, 1, 1}},
+		{"below what the rate can do, and loss only past 70%", Metrics{0, 0, none}, 1.1, Limits{math.Log(1+math.Log(35)/0.5) / 2, 1 / (1 + 0.1*0.3/0.7/(3.5*math.Exp(0.1/0.75-2))), 1}},
 	} {
 		got := model.Limits(service.OnlineGame, test.at, test.target)
 		for _, pair := range [][2]float64{{got.Seconds, test.want.Seconds}, {got.Loss, test.want.Loss}, {got.Kbps, test.want.Kbps}} {

@@ -56,10 +56,8 @@ func (s *scorer) Advance(f *flow.Flow, now packet.Time) (next packet.Time) {
 		s.endPeriod(f)
 	}
 	switch {
-	case !s.decided && f.Packets() >= flow.OpeningPackets:
-		return f.First.Add(flow.ShortestOpening)
 	case !s.decided:
-		return f.First.Add(flow.LongestOpening)
+		return f.OpeningEnds()
 	case s.shard.Interval > 0 && s.sum != nil:
 		return s.period.Add(s.shard.Interval)
 	}
@@ -76,14 +74,14 @@ func (s *scorer) End(f *flow.Flow) {
 }
 
 func (s *scorer) decideIfDue(f *flow.Flow, now packet.Time) {
-	if age := now.Sub(f.First); !s.decided && (age >= flow.LongestOpening || age >= flow.ShortestOpening && f.Packets() >= flow.OpeningPackets) {
+	if !s.decided && now >= f.OpeningEnds() {
 		s.decide(f)
 	}
 }
 
 func (s *scorer) decide(f *flow.Flow) {
 	evidence := &s.shard.evidence
-	*evidence = service.Evidence{Clues: f.Clues(), Protocol: f.Protocol(), Client: f.Client(), Server: f.Server(), Totals: f.Totals, Shape: f.Shape, Features: f.Features}
+	*evidence = service.Evidence{Clues: f.Clues(), Protocol: f.Protocol(), Client: f.Client(), Server: f.Server(), Totals: f.Totals, Shape: f.Shape, Features: f.OpeningFeatures()}
 	s.verdict, s.decided = s.shard.Classifier.Classify(evidence), true
 	if s.opening = nil; s.shard.KeepsOpenings && evidence.IsTelling() {
 		s.opening = evidence.Clone()

@@ -19,7 +19,7 @@ func Evaluate(tasks []*Task, settings []method.Settings, p tabular.Protocol, pro
 			return nil, err
 		}
 		for _, r := range results {
-			if r.Figures = task.figures(r.Answers); r.Method != method.Baseline {
+			if r.Figures = task.Figures(r.Answers); r.Method != method.Baseline {
 				r.Features = string(task.Set)
 			}
 			all = append(all, r)
@@ -28,8 +28,8 @@ func Evaluate(tasks []*Task, settings []method.Settings, p tabular.Protocol, pro
 	return all, nil
 }
 
-// figures say what analyze would make of a model: it answers only when sure, and goes by protocols first.
-func (t *Task) figures(answers []tabular.Answer) []tabular.Figure {
+// Figures gives the share of answers that are sure, their accuracy, and the accuracy of all where protocols decide first.
+func (t *Task) Figures(answers []tabular.Answer) []tabular.Figure {
 	var tested, sure, rightWhenSure, withProtocols float64
 	protocols := t.Table.Column(ByProtocolColumn)
 	for i, a := range answers {

@@ -12,6 +12,8 @@ import (
 type Task struct {
 	*tabular.Task
 	Set FeatureSet
+	// Joined counts the captures that were found to be part of another's recording.
+	Joined int
 }
 
 // IsText reports whether a column of a table of flows is no feature.
@@ -35,9 +37,6 @@ func SetOf(t *table.Table) FeatureSet {
 	return Shape
 }
 
-// groupings keep a test from rewarding a model that only knows a recording again. The first that tells rows apart is used.
-var groupings = []string{"capture", "file", "session", "subscriber", "server_ip"}
-
 // NewTask takes the label, the group and the columns to ignore from roles. It spells the table's labels as they are spelt here.
 func NewTask(t *table.Table, set FeatureSet, roles tabular.Roles) (*Task, error) {
 	if lacked := set.lackedBy(t, roles.Ignore); len(lacked) > 0 {
@@ -47,7 +46,7 @@ func NewTask(t *table.Table, set FeatureSet, roles tabular.Roles) (*Task, error)
 	if label < 0 {
 		return nil, fmt.Errorf("%s: no column %s; name the column of services with --label", t.Name, roles.Label)
 	}
-	rows, order, err := respell(t, label)
+	order, err := respell(t, label)
 	if err != nil {
 		return nil, err
 	}
@@ -58,17 +57,17 @@ func NewTask(t *table.Table, set FeatureSet, roles tabular.Roles) (*Task, error)
 			roles.Ignore = append(roles.Ignore, column.Name)
 		}
 	}
-	for _, name := range groupings {
-		if column := t.Column(name); roles.Group == "" && column >= 0 && slices.ContainsFunc(rows, func(row int) bool { return t.Text(row, column) != t.Text(rows[0], column) }) {
-			roles.Group = name
-		}
+	inner, err := tabular.NewTask(t, &roles, order)
+	if err != nil {
+		return nil, err
 	}
-	task, err := tabular.NewTask(t, &roles, order)
-	return &Task{task, set}, err
+	task := &Task{Task: inner, Set: set}
+	task.group(roles.Group)
+	return task, nil
 }
 
-// respell empties the labels that are no service, and returns the other rows and their services.
-func respell(t *table.Table, label int) (rows []int, services []string, err error) {
+// respell empties the labels that are no service, and returns the services of the others.
+func respell(t *table.Table, label int) (services []string, err error) {
 	cells, counts := make([]string, t.Rows()), [Count]int{}
 	for row := range cells {
 		if table.IsMissing(t.Text(row, label)) {
@@ -76,10 +75,10 @@ func respell(t *table.Table, label int) (rows []int, services []string, err erro
 		}
 		s, err := Parse(t.Text(row, label))
 		if err != nil {
-			return nil, nil, t.Errorf(row, label, "%w", err)
+			return nil, t.Errorf(row, label, "%w", err)
 		}
 		if s != Unknown && s != Control {
-			cells[row], rows, counts[s] = s.String(), append(rows, row), counts[s]+1
+			cells[row], counts[s] = s.String(), counts[s]+1
 		}
 	}
 	t.SetTexts(t.Columns[label].Name, cells)
@@ -93,9 +92,9 @@ func respell(t *table.Table, label int) (rows []int, services []string, err erro
 		if services != nil {
 			seen = "every flow with a label is " + services[0]
 		}
-		return nil, nil, fmt.Errorf("%s: %s, and a model needs two services; put captures in a folder for each service, or name their servers with --catalogue", t.Name, seen)
+		return nil, fmt.Errorf("%s: %s, and a model needs two services; put captures in a folder for each service, or name their servers with --catalogue", t.Name, seen)
 	}
-	return rows, services, nil
+	return services, nil
 }
 
 // carriers are all known where the table doesn't say.
@@ -109,22 +108,4 @@ func (t *Task) carriers() (known carriers) {
 		known[int(oneIf(numbers[tcp] > 0))][int(oneIf(numbers[web] > 0))] = true
 	}
 	return known
-}
-
-// Lonely returns the services whose flows are all in one group, so that no test can get them right.
-func (t *Task) Lonely() (services []string) {
-	first, several := map[int]string{}, map[int]bool{}
-	for i, group := range t.Groups {
-		if known, seen := first[t.Labels[i]]; !seen {
-			first[t.Labels[i]] = group
-		} else if known != group {
-			several[t.Labels[i]] = true
-		}
-	}
-	for class, name := range t.Classes {
-		if t.Groups != nil && !several[class] {
-			services = append(services, name)
-		}
-	}
-	return services
 }

@@ -65,10 +65,13 @@ func parquetFormat(logical *format.LogicalType) func(parquet.Value) string {
 	}
 	switch kind := logical.Value.(type) {
 	case *format.TimestampType:
-		unit := kind.Unit.Value.Duration()
+		unit, layout := kind.Unit.Value.Duration(), zoneless
+		if kind.IsAdjustedToUTC {
+			layout = time.RFC3339Nano
+		}
 		return func(v parquet.Value) string {
 			perSecond := int64(time.Second / unit)
-			return time.Unix(v.Int64()/perSecond, v.Int64()%perSecond*int64(unit)).UTC().Format(time.RFC3339Nano)
+			return time.Unix(v.Int64()/perSecond, v.Int64()%perSecond*int64(unit)).UTC().Format(layout)
 		}
 	case *format.DateType:
 		return func(v parquet.Value) string { return time.Unix(int64(v.Int32())*86400, 0).UTC().Format(time.DateOnly) }
@@ -124,7 +127,7 @@ func plainValue(v parquet.Value) string {
 	case parquet.Int96: // Spark's time: nanoseconds of a Julian day
 		const unixEpochDay = 2440588
 		parts := v.Int96()
-		return time.Unix((int64(parts[2])-unixEpochDay)*86400, int64(parts[1])<<32|int64(parts[0])).UTC().Format(time.RFC3339Nano)
+		return time.Unix((int64(parts[2])-unixEpochDay)*86400, int64(parts[1])<<32|int64(parts[0])).UTC().Format(zoneless)
 	case parquet.FixedLenByteArray:
 		if !utf8.Valid(v.ByteArray()) {
 			return hex.EncodeToString(v.ByteArray())

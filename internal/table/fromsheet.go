@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/xuri/excelize/v2"
 )
@@ -43,7 +42,7 @@ func sheetRows(whole []byte) (nextRow, error) {
 					row[i] = strconv.FormatFloat(100*number, 'g', 15, 64) + "%"
 				case shownAsDate.MatchString(shown):
 					at, _ := excelize.ExcelDateToTime(max(number, 0), properties.Date1904 != nil && *properties.Date1904)
-					row[i] = at.Format(time.RFC3339)
+					row[i] = at.Format(zoneless)
 				}
 			}
 			return row, err
@@ -51,6 +50,9 @@ func sheetRows(whole []byte) (nextRow, error) {
 	}
 	return nil, errors.New("no visible sheet has any cells; put the table on the first")
 }
+
+// zoneless writes the times of formats that keep a clock and no zone.
+const zoneless = "2006-01-02T15:04:05.999999999"
 
 var shownAsDate = regexp.MustCompile(`\d[-/.]\d+[-/.]\d|\d[- ]\pL{3,}[- ]\d|^\pL{3}-\d\d$|\pL{3,} \d+, \d`)
 

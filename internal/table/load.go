@@ -258,5 +258,5 @@ func numberError(err error) error {
 	if err == nil {
 		return fmt.Errorf("it is over the limit of %g; give the column in a larger unit", largest)
 	}
-	return fmt.Errorf("%w; to train without it, name the column in --ignore or --nominal", err)
+	return fmt.Errorf("%w; to train without it, name the column in --ignore", err)
 }

@@ -184,3 +184,27 @@ func FuzzLoad(f *testing.F) {
 		}
 	})
 }
+
+func TestTimesAsPeopleWriteThem(t *testing.T) {
+	want, paris := time.Date(2027, 1, 22, 17, 51, 0, 0, time.UTC), time.FixedZone("", 3600)
+	read := func(cells ...string) ([]time.Time, error) {
+		times := New("t.csv", []Column{{Name: "time"}})
+		for _, cell := range cells {
+			times.Add([]Cell{Text(cell)})
+		}
+		return times.Times(0, paris)
+	}
+	cells := []string{
+		"2027-01-22T17:51:00Z", "2027-01-22 18:51", "2027-01-22T18:51:00+0100", "2027-01-22T19:51:00.000+02", "2027-01-22 12:21:00 -05:30", "2027-01-22 17:51:00 UTC",
+		"2027/01/22 7:51:00 PM GMT+2", "22/1/2027 6:51pm", "22.01.2027, 18:51:00", "Jan 22, 2027, 6:51 PM", "1800640260", "1800640260000", "2027-01-22T17:51Z",
+	}
+	got, err := read(cells...)
+	for i := range cells {
+		if err != nil || !got[i].Equal(want) {
+			t.Fatalf("%s: %v, error %v", cells[i], got, err)
+		}
+	}
+	if _, err := read("1/2/2027 17:51", "2027-01-02 17:51"); err == nil {
+		t.Error("a date in doubt was read")
+	}
+}

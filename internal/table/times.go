@@ -2,6 +2,7 @@ package table
 
 import (
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,14 +13,17 @@ var (
 	plainDates      = []string{"2006-1-2", "2006/1/2", "2006.1.2", "2.1.2006", "2 Jan 2006", "2 January 2006", "2-Jan-2006", "2-Jan-06", "Jan 2, 2006", "January 2, 2006", "2006年1月2日"}
 	dayFirstDates   = []string{"2/1/2006", "2-1-2006", "2/1/06"}
 	monthFirstDates = []string{"1/2/2006", "1-2-2006", "1/2/06"}
-	clocks          = []string{"T15:04:05Z07:00", " 15:04:05", "", "T15:04:05", " 15:04:05Z07:00", " 15:04:05Z07", " 15:04:05Z0700", " 15:04:05 -0700", " 15:04:05 Z07:00", " 15:04", "T15:04", " 15:04Z07:00", "T15:04Z07:00", " 3:04:05 PM", " 3:04 PM"}
+	clocks          = []string{"T15:04:05Z07:00", " 15:04:05", "", "T15:04:05", " 15:04", "T15:04", " 3:04:05 PM", " 3:04 PM"}
+	// spelling finds a comma before the clock, and a zone in any of its forms at the end.
+	spelling = regexp.MustCompile(`(?i)^(.*?),?([ T]\d\d?:[\d:.]+)\s*([AP]M)?\s*(?:(Z|UTC|GMT)|(?:UTC|GMT)?([-+])(\d\d?):?(\d\d)?)?$`)
 )
 
 // A timeReader tries the last layout that fitted first.
 type timeReader struct {
-	dates []string
-	zone  *time.Location
-	last  string
+	dates      []string
+	zone       *time.Location
+	last       string
+	wasInDoubt bool // a date had its day or its month first
 }
 
 // sinceEpoch reads seconds, or their thousandths, millionths or billionths. From 1973 to 2286 their digits tell which.
@@ -34,22 +38,37 @@ func sinceEpoch(cell string) (time.Time, bool) {
 }
 
 func (r *timeReader) read(cell string) (time.Time, bool) {
-	if local, isUTC := strings.CutSuffix(cell, " UTC"); isUTC {
-		cell = local + "Z"
-	}
 	if at, err := time.ParseInLocation(r.last, cell, r.zone); err == nil && r.last != "" {
 		return at, true
 	}
-	for _, date := range r.dates {
+	zone, respelt := r.zone, cell
+	if m := spelling.FindStringSubmatch(strings.ReplaceAll(cell, "\u202f", " ")); m != nil {
+		hours, _ := strconv.Atoi(m[5] + m[6]) // a part that is absent is 0
+		minutes, _ := strconv.Atoi(m[5] + m[7])
+		if respelt = strings.TrimSpace(m[1] + strings.ToUpper(m[2]+" "+m[3])); m[4]+m[5] != "" {
+			zone = time.FixedZone("", 60*(60*hours+minutes))
+		}
+	}
+	if at, err := time.ParseInLocation(r.last, respelt, zone); err == nil && r.last != "" {
+		return at, true
+	}
+	for i, date := range r.dates {
 		for _, clock := range clocks {
-			if at, err := time.ParseInLocation(date+clock, cell, r.zone); err == nil {
-				r.last = date + clock
+			text := respelt
+			if strings.HasSuffix(clock, "Z07:00") { // the commonest of all, which then needs no respelling
+				text = cell
+			}
+			if at, err := time.ParseInLocation(date+clock, text, zone); err == nil {
+				r.last, r.wasInDoubt = date+clock, r.wasInDoubt || i >= len(plainDates)
 				return at, true
 			}
 		}
 	}
 	return time.Time{}, false
 }
+
+// IsDateAlone reports whether a cell is a date without a time of day.
+func IsDateAlone(cell string) bool { return !strings.Contains(cell, ":") && isTime(cell) }
 
 func isTime(cell string) bool {
 	if len(cell) < len("1/2/06") || !strings.ContainsAny(cell[len(cell)-4:], "0123456789MCZ") || isAddress(cell) {
@@ -74,7 +93,7 @@ func (t *Table) Times(column int, zone *time.Location) ([]time.Time, error) {
 			}
 			readings[order] = append(readings[order], at)
 		}
-		if order == 0 && len(readings[0]) == t.Rows() && !slices.ContainsFunc(dates, func(date string) bool { return strings.HasPrefix(reader.last, date) }) {
+		if order == 0 && len(readings[0]) == t.Rows() && !reader.wasInDoubt {
 			return readings[0], nil
 		}
 	}

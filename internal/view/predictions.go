@@ -92,11 +92,15 @@ func (p *Predictions) Add(src table.Source) error {
 }
 
 func (p *Predictions) appendScore(row []table.Cell, c *mos.Row) []table.Cell {
-	if c.Service == service.Control || !c.Measured() {
+	if c.Service == service.Control {
 		return append(row, table.Cell{}, table.Cell{}, table.Cell{})
 	}
+	outcome := table.Rounded(p.model.Requirements[c.Service].Outcome(c.Metrics(), c.Tail), 1)
+	if !c.Measured() {
+		return append(row, table.Cell{}, table.Cell{}, outcome)
+	}
 	score := math.Round(p.model.Rate(c.Service, c.Metrics())*100) / 100 // so that the grade agrees with what is shown
-	return append(row, MOSCell(score), table.Integer(uint64(math.Round(score))), table.Rounded(p.model.Requirements[c.Service].Outcome(c.Metrics(), c.Tail), 1))
+	return append(row, MOSCell(score), table.Integer(uint64(math.Round(score))), outcome)
 }
 
 // Close finishes the result. A table must have been added.

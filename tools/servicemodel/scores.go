@@ -46,47 +46,61 @@ func score(flows, counted []*corpus.Flow, set service.FeatureSet, group string) 
 		if err != nil {
 			return mean, err
 		}
-		confusion, right := learn.NewConfusion(len(task.Classes)), 0.0
+		confusion, answers := learn.NewConfusion(len(task.Classes)), results[0].Answers
 		for i, f := range flows {
-			if class := results[0].Answers[i].Class; slices.Contains(counted, f) {
-				if confusion[task.Labels[i]][class]++; f.ByProtocol == f.Label || f.ByProtocol == service.Unknown && class == task.Labels[i] {
-					right++
-				}
+			if slices.Contains(counted, f) {
+				confusion[task.Labels[i]][answers[i].Class]++
+			} else {
+				answers[i] = tabular.Answer{}
 			}
 		}
 		accuracy := confusion.Accuracy()
-		mean = figures{mean.accuracy + accuracy/seeds, min(mean.least, accuracy), max(mean.most, accuracy), mean.f1 + confusion.Macro().F1/seeds, mean.withProtocols + right/float64(len(counted))/seeds}
+		mean = figures{mean.accuracy + accuracy/seeds, min(mean.least, accuracy), max(mean.most, accuracy), mean.f1 + confusion.Macro().F1/seeds, mean.withProtocols + task.Figures(answers)[2].Value/seeds}
 	}
 	return mean, nil
 }
 
-// scoreDefault builds the default model without each fold's captures, and tries it on their flows that no protocol
-// gives away. It returns the share that it answers for, and that it is then right in.
-func (s *sources) scoreDefault() (answered, right float64, err error) {
+// outcomes count flows that analyze would get right, get wrong, and call unknown.
+type outcomes struct{ right, wrong, unknown float64 }
+
+func (o *outcomes) add(answer, truth service.Service) {
+	switch answer {
+	case truth:
+		o.right++
+	case service.Unknown:
+		o.unknown++
+	default:
+		o.wrong++
+	}
+}
+
+func (o outcomes) String() string {
+	all := o.right + o.wrong + o.unknown
+	return fmt.Sprintf("%.3f right, %.3f wrong, %.3f unknown", o.right/all, o.wrong/all, o.unknown/all)
+}
+
+// scoreDefault builds the default model without each fold's captures. It counts all their flows, and those that no protocol gives away.
+func (s *sources) scoreDefault() (all, byModel outcomes, err error) {
 	labels, captures := make([]int, len(s.apps)), make([]string, len(s.apps))
 	for i, f := range s.apps {
 		labels[i], captures[i] = int(f.Label), f.Capture
 	}
-	var tried float64
 	for trial := range folds * seeds {
 		training, test := learn.Split(learn.Folds(labels, captures, folds, uint64(1+trial/folds)), trial%folds)
 		model, err := train((&sources{learn.Pick(s.apps, training), s.lab, s.series}).chosen())
 		if err != nil {
-			return 0, 0, err
+			return all, byModel, err
 		}
 		for _, f := range learn.Pick(s.apps, test) {
-			if f.ByProtocol != service.Unknown {
-				continue
+			answer := f.ByProtocol
+			if answer == service.Unknown {
+				answer = model.Guess(f.Evidence)
+				byModel.add(answer, f.Label)
 			}
-			tried++
-			if guess := model.Guess(f.Evidence); guess == f.Label {
-				answered, right = answered+1, right+1
-			} else if guess != service.Unknown {
-				answered++
-			}
+			all.add(answer, f.Label)
 		}
 	}
-	return answered / tried, right / answered, nil
+	return all, byModel, nil
 }
 
 func (s *sources) printScores(out io.Writer) error {
@@ -106,7 +120,7 @@ func (s *sources) printScores(out io.Writer) error {
 			fmt.Fprintf(out, "| %s | %s | %d | `%s` | %.3f | %.2f to %.2f | %.3f | %.3f |\n", row.name, row.group, len(row.counted), set, f.accuracy, f.least, f.most, f.f1, f.withProtocols)
 		}
 	}
-	answered, right, err := s.scoreDefault()
-	fmt.Fprintf(out, "The default model answers for %.3f of held-out flows that no protocol gives away, and is right in %.3f of those.\n", answered, right)
+	all, byModel, err := s.scoreDefault()
+	fmt.Fprintf(out, "With the default model, held-out flows are %v. Those that reach it are %v.\n", all, byModel)
 	return err
 }

@@ -18,8 +18,9 @@ type Model struct {
 	method.Model
 }
 
-// Past mostFolded rows, folds would take many times as long as training. So heldOut rows are kept back for the score.
-const mostFolded, heldOut = 20_000, 2000
+// Past mostFolded rows, folds would take many times as long as training. So heldOut rows are kept back
+// for the score or, where a group may hold all that is known of a class, there are fewFolds.
+const mostFolded, heldOut, fewFolds = 20_000, 2000, 3
 
 // Train makes a model of a kind, and scores it by so many folds unless that is 0.
 func (task *Task) Train(kind string, s method.Settings, folds int, progress learn.Progress) (*Model, error) {
@@ -29,7 +30,10 @@ func (task *Task) Train(kind string, s method.Settings, folds int, progress lear
 	m, training := &Model{}, learn.Sequence[int](len(task.Rows))
 	var test []int
 	var score Trial
-	if folds > 0 && len(task.Rows) > mostFolded {
+	if len(task.Rows) > mostFolded {
+		folds = min(folds, fewFolds)
+	}
+	if folds > 0 && len(task.Rows) > mostFolded && task.Groups == nil {
 		if foldOf, _, err := task.split(Protocol{HoldOut: heldOut / float64(len(task.Rows)), Seed: s.Seed}); err == nil {
 			training, test = learn.Split(foldOf, 0)
 		}
