@@ -224,10 +224,7 @@ func (f *Flow) addShape(d Direction, at packet.Time, payload uint32) {
 		f.Shape = f.meter.spareShapes.Get()
 		*f.Shape = Shape{opened: f.First}
 	}
-	if f.shaped = !f.Shape.Add(d, at, payload); f.Shape.packets != pastGreeting || f.meter.IsKnown == nil {
-		return
-	}
-	if f.media != nil && f.media.kind != NoMedia || f.inspector.Name != "" && f.meter.IsKnown(f.inspector.Name) {
+	if f.shaped = !f.Shape.Add(d, at, payload); f.Shape.packets == pastGreeting && f.meter.IsKnown != nil && f.meter.IsKnown(f) {
 		f.ForgetShape()
 	}
 }

@@ -31,8 +31,8 @@ type Meter struct {
 	Resumed packet.Time
 	// GathersFeatures gives each new flow the paper's.
 	GathersFeatures bool
-	// IsKnown, if set, reports whether a server's name gives the service. Such flows need no Shape, and nor does RTP.
-	IsKnown func(name string) bool
+	// IsKnown, if set, reports whether a flow's service can be told without its Shape.
+	IsKnown func(*Flow) bool
 
 	directory *subscriber.Directory
 	observe   func() Observer

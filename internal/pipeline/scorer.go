@@ -80,8 +80,7 @@ func (s *scorer) decideIfDue(f *flow.Flow, now packet.Time) {
 }
 
 func (s *scorer) decide(f *flow.Flow) {
-	evidence := &s.shard.evidence
-	*evidence = service.Evidence{Clues: f.Clues(), Protocol: f.Protocol(), Client: f.Client(), Server: f.Server(), Totals: f.Totals, Shape: f.Shape, Features: f.OpeningFeatures()}
+	evidence := s.shard.evidenceOf(f)
 	s.verdict, s.decided = s.shard.Classifier.Classify(evidence), true
 	if s.opening = nil; s.shard.KeepsOpenings && evidence.IsTelling() {
 		s.opening = evidence.Clone()

@@ -45,7 +45,7 @@ func newShard(config *Config, number int) *shard {
 	s := &shard{Config: config, number: number}
 	s.meter = flow.NewMeter(config.Directory, s.newScorer)
 	if s.meter.GathersFeatures = config.PaperFeatures; !config.KeepsOpenings {
-		s.meter.IsKnown = config.Classifier.Catalogue.Knows
+		s.meter.IsKnown = func(f *flow.Flow) bool { return config.Classifier.Knows(s.evidenceOf(f)) }
 	}
 	return s
 }
@@ -66,6 +66,12 @@ func (s *shard) run(b *batch) {
 		work.evicted = s.meter.Trim(b.limit, b.now)
 	}
 	work.records, work.load = s.records, s.meter.Load()
+}
+
+// evidenceOf returns what holds until the next call.
+func (s *shard) evidenceOf(f *flow.Flow) *service.Evidence {
+	s.evidence = service.Evidence{Clues: f.Clues(), Protocol: f.Protocol(), Client: f.Client(), Server: f.Server(), Totals: f.Totals, Shape: f.Shape, Features: f.OpeningFeatures()}
+	return &s.evidence
 }
 
 func (s *shard) newScorer() flow.Observer {

@@ -151,9 +151,6 @@ func (c *Catalogue) addName(name string, e *entry) error {
 	return nil
 }
 
-// Knows reports whether a server's name is listed.
-func (c *Catalogue) Knows(name string) bool { return c.byName(name) != nil }
-
 // byName returns the entry of the longest domain that a name lies in, or nil.
 func (c *Catalogue) byName(name string) *entry {
 	for suffix := name; suffix != ""; _, suffix, _ = strings.Cut(suffix, ".") {

@@ -127,6 +127,12 @@ func (c *Classifier) Classify(e *Evidence) Verdict {
 	return v
 }
 
+// Knows reports whether the catalogue explains a flow, so that no model will be asked.
+func (c *Classifier) Knows(e *Evidence) bool {
+	found, _ := c.lookUp(e)
+	return found != nil
+}
+
 // ByProtocol returns the service that a flow's protocol or port gives, as if it hid its name and its server were unknown.
 func (c *Classifier) ByProtocol(e *Evidence) Service {
 	hidden := *e
