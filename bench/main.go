@@ -4,7 +4,7 @@
 //
 //	go run ./bench [-only PART] [-runs N] CAPTURE...
 //	go run ./bench -users TABLE -python PYTHON [-runs N]
-//	go run ./bench -only fitters -python PYTHON [-runs N]
+//	go run ./bench -only fitters|kqi -python PYTHON [-runs N]
 //
 // It mixes the captures into large ones, in TMPDIR. It needs Debian's time, nfdump,
 // argus-server, libndpi-bin, wireshark-common and zstd. For learners it needs time, and a
@@ -32,12 +32,12 @@ type options struct{ only, profile, users, python string }
 
 func main() {
 	var o options
-	flag.StringVar(&o.only, "only", "", "run one part: peers, memory, interfaces or fitters")
+	flag.StringVar(&o.only, "only", "", "run one part: peers, memory, interfaces, fitters or kqi")
 	flag.StringVar(&o.profile, "profile", "", "write a CPU profile for the compiler to this file, and time nothing")
 	flag.StringVar(&o.users, "users", "", "time the learners on this table, which has the columns cluster and src_ip_numeric")
 	flag.StringVar(&o.python, "python", "python3", "the Python that runs their peers")
 	runs := flag.Int("runs", 5, "how often to run each command; the fastest run counts")
-	if flag.Parse(); flag.NArg() == 0 && o.users == "" && o.only != "fitters" {
+	if flag.Parse(); flag.NArg() == 0 && o.users == "" && o.only != "fitters" && o.only != "kqi" {
 		log.Fatal("name captures, or a table with -users; see go doc ./bench")
 	}
 	if err := run(flag.Args(), o, max(*runs, 1)); err != nil {
@@ -64,10 +64,13 @@ func run(captures []string, o options, runs int) (err error) {
 		return fmt.Errorf("go build: %w: %s", err, out)
 	}
 	fmt.Printf("%s, %d cores, the fastest of %d runs\n", runtime.Version(), runtime.NumCPU(), runs)
-	if o.users != "" {
+	switch {
+	case o.users != "":
 		return b.learners(o.users, o.python)
-	} else if o.only == "fitters" {
+	case o.only == "fitters":
 		return b.fitters(o.python)
+	case o.only == "kqi":
+		return b.pages(o.python)
 	}
 	for _, part := range []struct {
 		name string

@@ -105,7 +105,7 @@ func (b *bench) interfaces() error {
 	}
 	var commands []command
 	for _, args := range []string{
-		"", " --by subscriber", " --by app", " --by service --interval 10s", " --by flow",
+		"", " --by subscriber", " --by page --format csv", " --by app", " --by service --interval 10s", " --by flow",
 		" --by flow --format csv", " --by flow --format jsonl", " --by flow --format parquet", "ng", ".zst", ".gz",
 	} {
 		commands = append(commands, b.ours("", "analyze "+input+args))

@@ -15,6 +15,7 @@ import (
 const (
 	bySummary view.Grouping = "summary"
 	byFlow    view.Grouping = "flow"
+	byPage    view.Grouping = "page"
 )
 
 type analyze struct {
@@ -43,7 +44,7 @@ What could not be measured is left empty.`,
 		RunE: a.run,
 	}
 	flags := cmd.Flags()
-	choiceFlag(cmd, &a.by, "by", "what a row is", bySummary, byFlow, view.BySubscriber, view.ByService, view.ByApp)
+	choiceFlag(cmd, &a.by, "by", "what a row is", bySummary, byFlow, view.BySubscriber, view.ByService, view.ByApp, byPage)
 	flags.DurationVar(&a.interval, "interval", 0, "give a row for each period of `DURATION`, a multiple of 10s")
 	choiceFlag(cmd, &a.features, "features", "add the traffic paper's features to --by flow", "paper")
 	a.traffic.addFlags(cmd)
@@ -62,6 +63,8 @@ func (a *analyze) check(cmd *cobra.Command) error {
 		return fmt.Errorf("--interval %v: flows are measured in slices of %v; give a multiple of that up to a year, such as 10s, 1m or 1h", a.interval, flow.SliceLength)
 	case a.interval != 0 && a.by == bySummary:
 		return errors.New("--interval: the summary covers the whole capture; use --by flow, subscriber, service or app")
+	case a.interval != 0 && a.by == byPage:
+		return errors.New("--interval: a page has one time; leave it out")
 	case a.features != "" && (a.by != byFlow || a.interval != 0):
 		return errors.New("--features: they describe whole flows; use --by flow, without --interval")
 	}
@@ -72,6 +75,8 @@ func (a *analyze) view(target table.Target) view.View {
 	switch a.by {
 	case bySummary:
 		return view.Summary(target)
+	case byPage:
+		return view.Pages(target)
 	case byFlow:
 		return view.Flows(target, a.interval, a.features != "")
 	}
@@ -87,8 +92,9 @@ func (a *analyze) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	config.Interval, config.PaperFeatures = a.interval, config.PaperFeatures || a.features != ""
+	config.TimesPages = a.by == byPage
 	return a.write(a.files(paths), func(target table.Target) error {
-		rowsWouldCrossIt := target.Terminal && (a.by == byFlow || a.interval != 0)
+		rowsWouldCrossIt := target.Terminal && (a.by == byFlow || a.by == byPage || a.interval != 0)
 		captures, err := a.captures(paths, !rowsWouldCrossIt)
 		if err != nil {
 			return err

@@ -159,3 +159,10 @@ func (f *countedFile) Read(b []byte) (int, error) {
 	f.count(int64(n))
 	return n, err
 }
+
+func addRoleFlags(cmd *cobra.Command, ignore, nominal, numeric *[]string) {
+	flags := cmd.Flags()
+	flags.StringSliceVar(ignore, "ignore", nil, "don't learn from `COLUMN,...`")
+	flags.StringSliceVar(nominal, "nominal", nil, "learn from `COLUMN,...` as categories, whatever they look like")
+	flags.StringSliceVar(numeric, "numeric", nil, "learn from `COLUMN,...` as numbers, though they look like identifiers")
+}

@@ -18,33 +18,6 @@ import (
 	"github.com/qoescope/qoescope/internal/view"
 )
 
-const (
-	allMethods = "all"
-	mostTrials = 1000
-)
-
-// A setting is a flag that takes a list, of which evaluate tries every value.
-type setting struct {
-	name, usage string
-	set         func(s *method.Settings, value string) error
-	values      []string
-}
-
-func count(least, most int, field func(*method.Settings) *int) func(*method.Settings, string) error {
-	return func(s *method.Settings, value string) (err error) {
-		if *field(s), err = strconv.Atoi(value); err != nil || *field(s) < least || *field(s) > most {
-			return fmt.Errorf("give a whole number from %d to %d", least, most)
-		}
-		return nil
-	}
-}
-
-func word[T ~string](field func(*method.Settings) *T, choices ...T) func(*method.Settings, string) error {
-	return func(s *method.Settings, value string) error {
-		return (&choice[T]{field(s), wordsOf(choices)}).Set(value)
-	}
-}
-
 func setHidden(s *method.Settings, value string) error {
 	s.Hidden = nil
 	for size := range strings.SplitSeq(value, ",") {
@@ -67,15 +40,14 @@ func setCost(s *method.Settings, value string) (err error) {
 type learning struct {
 	methods  []method.Name
 	defaults map[string][]string // by flag
-	settings []*setting
-	base     method.Settings
-	folds    int
-	isGiven  func(flag string) bool
+	sweep[method.Settings]
+	base  method.Settings
+	folds int
 }
 
 func (l *learning) addFlags(cmd *cobra.Command) {
-	l.settings = []*setting{
-		{name: "method", usage: "the learner's `NAME`: " + strings.Join(wordsOf(l.methods), ", "),
+	l.settings = []*setting[method.Settings]{
+		{name: "method", usage: "the learner's `NAME`: " + strings.Join(wordsOf(l.methods), ", "), all: wordsOf(l.methods),
 			set: word(func(s *method.Settings) *method.Name { return &s.Method }, append(slices.Clone(l.methods), method.Baseline)...)},
 		{name: "k", usage: "knn's `N` neighbours", set: count(1, 1000, func(s *method.Settings) *int { return &s.K })},
 		{name: "distance", usage: "knn's distance, by `NAME`: euclidean (default), manhattan", set: word(func(s *method.Settings) *neighbors.Distance { return &s.Distance }, neighbors.Euclidean, neighbors.Manhattan)},
@@ -87,17 +59,12 @@ func (l *learning) addFlags(cmd *cobra.Command) {
 		{name: "scaling", usage: "the curve before standardising, by `NAME`: auto (default), linear, root, log", set: word(func(s *method.Settings) *learn.Curve { return &s.Scaling }, method.Auto, learn.Linear, learn.Root, learn.Log)},
 	}
 	if !slices.Contains(l.methods, method.Cascade) {
-		l.settings = slices.DeleteFunc(l.settings, func(s *setting) bool { return s.name == "filter" || s.name == "cost" })
+		l.settings = slices.DeleteFunc(l.settings, func(s *setting[method.Settings]) bool { return s.name == "filter" || s.name == "cost" })
 	}
-	l.isGiven = cmd.Flags().Changed
 	for _, s := range l.settings {
-		if s.name == "hidden" {
-			cmd.Flags().StringArrayVar(&s.values, s.name, nil, s.usage)
-		} else {
-			cmd.Flags().StringSliceVar(&s.values, s.name, l.defaults[s.name], s.usage)
-		}
+		s.values = l.defaults[s.name]
 	}
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("method", cobra.FixedCompletions(wordsOf(l.methods), cobra.ShellCompDirectiveNoFileComp)))
+	l.sweep.addFlags(cmd)
 	cmd.Flags().BoolVar(&l.base.Balance, "balance", false, "oversample the training rows by SMOTE until the classes are equal")
 	cmd.Flags().IntVar(&l.folds, "folds", 10, "score by `N` folds")
 	addSeedFlag(cmd, &l.base.Seed)
@@ -107,55 +74,19 @@ func addSeedFlag(cmd *cobra.Command, seed *uint64) {
 	cmd.Flags().Uint64Var(seed, "seed", 1, "fix chance with `N`")
 }
 
-func (l *learning) wantsAll() bool {
-	return slices.ContainsFunc(l.settings[0].values, func(name string) bool { return strings.EqualFold(name, allMethods) })
-}
+func (l *learning) wantsAll() bool { return l.settings[0].wantsAll() }
 
-// combinations returns the settings for every choice of the lists' values.
-func (l *learning) combinations() ([]method.Settings, error) {
-	all := []method.Settings{l.base}
-	for _, flag := range l.settings {
-		values := flag.values
-		if flag.name == "method" && (l.wantsAll() || len(values) == 0) {
-			values = wordsOf(l.methods)
-		} else if len(values) == 0 {
-			continue
-		}
-		if len(all)*len(values) > mostTrials {
-			return nil, fmt.Errorf("--%s: the lists make over %d combinations; shorten them", flag.name, mostTrials)
-		}
-		var longer []method.Settings
-		for _, s := range all {
-			for _, value := range values {
-				if err := flag.set(&s, strings.TrimSpace(value)); err != nil {
-					return nil, fmt.Errorf("--%s %q: %w", flag.name, value, err)
-				}
-				longer = append(longer, s)
-			}
-		}
-		all = longer
-	}
-	return all, nil
-}
+func (l *learning) combinations() ([]method.Settings, error) { return l.sweep.combinations(l.base) }
 
 // completed leaves out the settings that are the same for their method, and refuses a flag that no method uses.
 func (l *learning) completed(combinations []method.Settings, task *tabular.Task) (distinct []method.Settings, err error) {
-	used := map[string]bool{"method": true}
 	for _, s := range combinations {
 		s = s.Completed(len(task.Rows))
 		if !slices.ContainsFunc(distinct, func(other method.Settings) bool { return other.Method == s.Method && other.String() == s.String() }) {
 			distinct = append(distinct, s)
 		}
-		for _, setting := range s.List() {
-			used[setting.Name] = used[setting.Name] || setting.Value != ""
-		}
 	}
-	for _, flag := range l.settings {
-		if l.isGiven(flag.name) && !used[flag.name] {
-			return nil, fmt.Errorf("--%s: %s has no such setting; leave it out, or choose another --method", flag.name, distinct[len(distinct)-1].Method)
-		}
-	}
-	return distinct, nil
+	return distinct, l.checkUsed(distinct, string(distinct[len(distinct)-1].Method))
 }
 
 func checkFolds(folds int) error {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	_ "time/tzdata" // containers often have no zones
 
 	"github.com/spf13/cobra"
 
@@ -21,15 +20,16 @@ import (
 // ratings holds the flags with which mos's commands read opinions: from tables, or from a survey and captures.
 type ratings struct {
 	traffic
-	survey, zone, group string
-	window              time.Duration
+	survey, group string
+	zone          zone
+	window        time.Duration
 }
 
 func (r *ratings) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&r.survey, "ratings", "", "a survey's table `FILE` of subscriber,time,rating, to join to captures")
 	flags.DurationVar(&r.window, "window", 5*time.Minute, "a rating covers this `DURATION` before its time")
-	flags.StringVar(&r.zone, "timezone", "UTC", "the `ZONE` of times that name none, such as Europe/Paris or Local")
+	r.zone.addFlag(cmd)
 	r.traffic.addFlags(cmd)
 }
 
@@ -41,10 +41,7 @@ func (r *ratings) addStudyFlags(cmd *cobra.Command) {
 func (r *ratings) files(paths []string) []string { return append(r.traffic.files(paths), r.survey) }
 
 func (r *ratings) readSurvey(curves *mos.Model) (survey *mos.Survey, err error) {
-	clock := mos.Clock{Window: r.window}
-	if clock.Zone, err = time.LoadLocation(r.zone); err != nil {
-		return nil, fmt.Errorf("--timezone %q: no such zone; write it like Europe/Paris, UTC or Local", r.zone)
-	}
+	clock := mos.Clock{Zone: r.zone.Location, Window: r.window}
 	switch {
 	case r.window <= 0:
 		return nil, fmt.Errorf("--window %v: give a length of time, such as 90s or 5m", r.window)

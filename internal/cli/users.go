@@ -22,9 +22,7 @@ type users struct {
 func (u *users) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&u.roles.Label, "label", "tier", "the `COLUMN` of tiers")
-	flags.StringSliceVar(&u.roles.Ignore, "ignore", nil, "don't learn from `COLUMN,...`")
-	flags.StringSliceVar(&u.roles.Nominal, "nominal", nil, "learn from `COLUMN,...` as categories, whatever they look like")
-	flags.StringSliceVar(&u.roles.Numeric, "numeric", nil, "learn from `COLUMN,...` as numbers, though they look like identifiers")
+	addRoleFlags(cmd, &u.roles.Ignore, &u.roles.Nominal, &u.roles.Numeric)
 	u.traffic.addFlags(cmd)
 }
 

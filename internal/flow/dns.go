@@ -25,6 +25,9 @@ func (f *Flow) addDNS(p *packet.Packet) bool {
 	if message.Name != "" && p.Dst == f.up.Src {
 		f.meter.hints.resolve(f.owner, message)
 	}
+	if f.meter.lookups != nil {
+		f.timeLookup(p, message)
+	}
 	f.expireQueries(p.Time)
 	i := slices.IndexFunc(f.queries, func(q query) bool { return q.id == message.ID })
 	switch {

@@ -67,6 +67,7 @@ type Flow struct {
 	media         *media
 	inspector     sniff.Inspector
 	player        *player
+	page          *pageTimer
 	// Shape is nil before the first payload, for DNS, and once it is forgotten.
 	Shape *Shape
 	// Features is nil unless the meter is told to gather them.

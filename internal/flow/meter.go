@@ -2,6 +2,7 @@ package flow
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/qoescope/qoescope/internal/packet"
@@ -42,6 +43,7 @@ type Meter struct {
 	lone      int
 	lines     map[subscriber.Subscriber]*line
 	hints     hints
+	lookups   map[uint64]lookup  // nil unless pages are timed
 	players   map[uint64]*player // by the id of a hintKey
 
 	spareFlows       spare.Pool[Flow]
@@ -60,6 +62,9 @@ type Meter struct {
 func NewMeter(directory *subscriber.Directory, observe func() Observer) *Meter {
 	return &Meter{directory: directory, observe: observe, flows: newFlowTable(), lines: map[subscriber.Subscriber]*line{}, players: map[uint64]*player{}}
 }
+
+// TimePages makes the meter do that from now on.
+func (m *Meter) TimePages() { m.lookups = map[uint64]lookup{} }
 
 // Home returns the subscriber whose meter must get a packet. It is the same for both
 // directions. Between equals it is the end with the higher port, most often the client,
@@ -121,6 +126,9 @@ func (m *Meter) open(p *packet.Packet) *Flow {
 	f.resolvedName = m.hints.resolvedName(f)
 	if p.Protocol == packet.TCP {
 		f.tcp = m.spareConnections.Get()
+	}
+	if m.lookups != nil {
+		f.beginPage(p)
 	}
 	if m.GathersFeatures {
 		f.Features = new(Features)
@@ -193,6 +201,7 @@ func (m *Meter) sweep(wanted func(*Flow) bool, visit func(*Flow)) {
 // Waiting lets late packets into their slice, and lets every question in it be answered or fail.
 func (m *Meter) Advance(now packet.Time) {
 	m.hints.advance(now)
+	maps.DeleteFunc(m.lookups, func(_ uint64, l lookup) bool { return now.Sub(l.answered) > freshLookup || now < l.asked })
 	m.flows.shrink()
 	isDue := func(f *Flow) bool { return f.slice != nil || now < f.Last || now >= f.wake }
 	m.sweep(isDue, func(f *Flow) {

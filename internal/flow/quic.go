@@ -22,7 +22,8 @@ type quicTimer struct {
 	firstID         []byte
 	asked, reasked  packet.Time // the opener's first and last Initial before an answer
 	answered, shook packet.Time // the first packet back, and the first of type Handshake
-	confirmed       bool
+	confirmed       packet.Time
+	opening         time.Duration // the round trip to the opener
 
 	spin            [2]bool
 	lastSent        [2]packet.Time
@@ -55,7 +56,7 @@ func (f *Flow) addQUIC(p *packet.Packet, d Direction) {
 		}
 		f.quic = &quicTimer{opener: d, firstID: bytes.Clone(header.Destination), asked: p.Time}
 	}
-	if isLong && !f.quic.confirmed {
+	if isLong && f.quic.confirmed == 0 {
 		f.timeHandshake(p, d, header)
 	}
 	f.quic.lastSent[d] = p.Time
@@ -83,14 +84,15 @@ func (f *Flow) timeHandshake(p *packet.Packet, d Direction, first sniff.LongHead
 		}
 	// The opener shows that it has heard by taking the server's connection id, or by using its keys.
 	case !bytes.Equal(first.Destination, q.firstID):
-		f.confirmHandshake(p.Time.Sub(q.answered))
+		f.confirmHandshake(q.answered, p.Time)
 	case shakes && q.shook != 0:
-		f.confirmHandshake(p.Time.Sub(q.shook))
+		f.confirmHandshake(q.shook, p.Time)
 	}
 }
 
-func (f *Flow) confirmHandshake(rtt time.Duration) {
-	f.quic.confirmed = true
+func (f *Flow) confirmHandshake(heard, now packet.Time) {
+	rtt := now.Sub(heard)
+	f.quic.confirmed, f.quic.opening = now, rtt
 	f.path.measure(f.slice, f.quic.opener.beforeTap(), rtt, 1)
 }
 

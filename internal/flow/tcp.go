@@ -113,6 +113,9 @@ func (f *Flow) addSegment(p *packet.Packet, d Direction) {
 	if p.HasTimestamp {
 		f.addTimestamp(p, d)
 	}
+	if f.page != nil {
+		f.timePage(p, d, seq)
+	}
 	if p.PayloadLength > 0 || p.Flags&packet.FIN != 0 {
 		f.addData(p, d, seq)
 	}

@@ -26,7 +26,7 @@ type Config struct {
 	Interval time.Duration
 	MaxFlows int
 	// PaperFeatures must be set if the classifier's model reads them.
-	PaperFeatures, KeepsOpenings bool
+	PaperFeatures, KeepsOpenings, TimesPages bool
 	// OpenFlows, if set, is told their number after each batch, by one goroutine at a time.
 	OpenFlows func(int)
 	// Scored, if set, is told of each slice that gets a score, from several goroutines. It must keep no argument.

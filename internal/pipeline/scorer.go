@@ -134,7 +134,7 @@ func (s *scorer) emit(f *flow.Flow, period packet.Time, sum *flow.Slice) {
 	r := s.shard.spareRecords.Get()
 	*r = Record{
 		Period: period, Subscriber: f.Subscriber(), Client: f.Client(), Server: f.Server(), Protocol: f.Protocol(), Name: f.Name(),
-		Verdict: s.verdict, Slice: sum, Tally: s.tally, Features: f.Features, Opening: s.opening,
+		Verdict: s.verdict, Slice: sum, Tally: s.tally, Features: f.Features, Opening: s.opening, Page: f.Page(),
 	}
 	s.shard.records, s.tally = append(s.shard.records, r), nil
 }

@@ -27,6 +27,8 @@ type Record struct {
 	Features *flow.Features
 	// Opening is what the service was decided by, if the run keeps that and a model could go by it. A sink may keep it.
 	Opening *service.Evidence
+	// Page is nil unless the run times pages, and the flow has one.
+	Page *flow.Page
 }
 
 // A shard meters and scores the flows of some subscribers.
@@ -46,6 +48,9 @@ func newShard(config *Config, number int) *shard {
 	s.meter = flow.NewMeter(config.Directory, s.newScorer)
 	if s.meter.GathersFeatures = config.PaperFeatures; !config.KeepsOpenings {
 		s.meter.IsKnown = func(f *flow.Flow) bool { return config.Classifier.Knows(s.evidenceOf(f)) }
+	}
+	if config.TimesPages {
+		s.meter.TimePages()
 	}
 	return s
 }

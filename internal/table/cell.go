@@ -18,6 +18,7 @@ const (
 	IntegerKind
 	NumberKind
 	TimeKind
+	TruthKind
 )
 
 // A Column describes one column of a result.
@@ -46,6 +47,14 @@ func Text(s string) Cell { return Cell{text: s, filled: s != ""} }
 // Integer returns a cell that holds a count.
 func Integer(n uint64) Cell { return Cell{bits: n, filled: true} }
 
+// Truth returns a cell that holds true or false.
+func Truth(holds bool) Cell {
+	if holds {
+		return Integer(1)
+	}
+	return Integer(0)
+}
+
 // Number returns a cell that is empty for NaN.
 func Number(v float64) Cell {
 	return Cell{bits: math.Float64bits(v), filled: !math.IsNaN(v) && !math.IsInf(v, 0)}
@@ -67,6 +76,8 @@ func (c Cell) appendValue(b []byte, kind Kind) []byte {
 	switch kind {
 	case IntegerKind:
 		return strconv.AppendUint(b, c.bits, 10)
+	case TruthKind:
+		return strconv.AppendBool(b, c.bits != 0)
 	case NumberKind:
 		return appendNumber(b, c.number())
 	}

@@ -30,7 +30,7 @@ func newParquetWriter(out *bufio.Writer, columns []Column) *parquetWriter {
 	const batch = 256
 	nodes := [...]parquet.Node{
 		TextKind: parquet.Encoded(parquet.String(), &parquet.RLEDictionary), IntegerKind: parquet.Int(64),
-		NumberKind: parquet.Leaf(parquet.DoubleType), TimeKind: parquet.Timestamp(parquet.Microsecond),
+		NumberKind: parquet.Leaf(parquet.DoubleType), TimeKind: parquet.Timestamp(parquet.Microsecond), TruthKind: parquet.Leaf(parquet.BooleanType),
 	}
 	group := orderedGroup{Group: parquet.Group{}}
 	for _, column := range columns {
@@ -51,6 +51,8 @@ func (w *parquetWriter) Write(row []Cell) error {
 			value, defined = parquet.NullValue(), 0
 		case kind == TextKind:
 			value = parquet.ByteArrayValue([]byte(cell.text))
+		case kind == TruthKind:
+			value = parquet.BooleanValue(cell.bits != 0)
 		case kind == NumberKind:
 			value = parquet.DoubleValue(cell.number())
 		}

@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	plainDates      = []string{"2006-1-2", "2006/1/2", "2006.1.2", "2.1.2006", "2 Jan 2006", "2 January 2006", "2-Jan-2006", "2-Jan-06", "Jan 2, 2006", "January 2, 2006", "2006年1月2日"}
+	plainDates      = []string{"2006-1-2", "2006/1/2", "2006.1.2", "2.1.2006", "2 Jan 2006", "2 January 2006", "2-Jan-2006", "2-Jan-06", "Jan 2, 2006", "January 2, 2006", "2006年1月2日", "20060102"}
 	dayFirstDates   = []string{"2/1/2006", "2-1-2006", "2/1/06"}
 	monthFirstDates = []string{"1/2/2006", "1-2-2006", "1/2/06"}
 	clocks          = []string{"T15:04:05Z07:00", " 15:04:05", "", "T15:04:05", " 15:04", "T15:04", " 3:04:05 PM", " 3:04 PM"}
@@ -109,4 +109,20 @@ func (t *Table) Times(column int, zone *time.Location) ([]time.Time, error) {
 		}
 	}
 	return longer, nil
+}
+
+// ParseClock reads a time of day.
+func ParseClock(cell string) (sinceMidnight time.Duration, ok bool) {
+	for _, layout := range []string{"15:04:05", "15:04", "3:04:05PM", "3:04PM"} {
+		if at, err := time.Parse(layout, strings.ToUpper(strings.ReplaceAll(cell, " ", ""))); err == nil {
+			return at.Sub(at.Truncate(24 * time.Hour)), true
+		}
+	}
+	return 0, false
+}
+
+// IsClock reports whether a cell is a time of day without a date.
+func IsClock(cell string) bool {
+	_, ok := ParseClock(cell)
+	return ok
 }

@@ -22,30 +22,39 @@ const scoreDecimals = 4
 
 func score(v float64) table.Cell { return table.Rounded(v, scoreDecimals) }
 
-// settingsOf returns the columns of the settings that any result has, and each result's cells.
+// settingColumns returns the columns of the settings that any row has, and each row's cells.
 // A terminal shows only those that tell one method's rows apart.
-func settingsOf(results []tabular.Result) ([]table.Column, [][]table.Cell) {
-	columns, rows := []table.Column{text("method")}, make([][]table.Cell, len(results))
-	for i, r := range results {
-		rows[i] = []table.Cell{table.Text(string(r.Method))}
+func settingColumns(methods []string, lists [][]method.Setting) ([]table.Column, [][]table.Cell) {
+	columns, rows := []table.Column{text("method")}, make([][]table.Cell, len(methods))
+	for i, name := range methods {
+		rows[i] = []table.Cell{table.Text(name)}
 	}
-	for at, setting := range results[0].List() {
-		column, firsts := table.Column{Name: setting.Name, Detail: true}, map[method.Name]string{}
-		for _, r := range results {
-			if first, seen := firsts[r.Method]; seen && first != r.List()[at].Value {
+	for at, setting := range lists[0] {
+		column, firsts, isUsed := table.Column{Name: setting.Name, Detail: true}, map[string]string{}, false
+		for i, list := range lists {
+			if first, seen := firsts[methods[i]]; !seen {
+				firsts[methods[i]] = list[at].Value
+			} else if first != list[at].Value {
 				column.Detail = false
-			} else if value := r.List()[at].Value; value != "" {
-				firsts[r.Method] = value
 			}
+			isUsed = isUsed || list[at].Value != ""
 		}
-		if len(firsts) > 0 {
+		if isUsed {
 			columns = append(columns, column)
-			for i, r := range results {
-				rows[i] = append(rows[i], table.Text(r.List()[at].Value))
+			for i, list := range lists {
+				rows[i] = append(rows[i], table.Text(list[at].Value))
 			}
 		}
 	}
 	return columns, rows
+}
+
+func settingsOf(results []tabular.Result) ([]table.Column, [][]table.Cell) {
+	methods, lists := make([]string, len(results)), make([][]method.Setting, len(results))
+	for i, r := range results {
+		methods[i], lists[i] = string(r.Method), r.List()
+	}
+	return settingColumns(methods, lists)
 }
 
 // Evaluation writes a row for each result.

@@ -34,6 +34,7 @@ func generate() (map[string][]byte, error) {
 	g := generator{build.NewContext()}
 	g.tiles()
 	g.vectors()
+	g.distances()
 	file, err := g.Result()
 	if err == nil {
 		err = pass.Compile.Execute(file)

@@ -67,3 +67,9 @@ func adamAVX2(weights *float32, gradients *float32, means *float32, squares *flo
 
 //go:noescape
 func marksAVX2(x *[64]float32, limit float32) uint64
+
+//go:noescape
+func mixedSquaresAVX2(out *[64]float32, panel *float32, query *float32, weights *float32, numeric int, nominal int, start float32)
+
+//go:noescape
+func mixedGapsAVX2(out *[64]float32, panel *float32, query *float32, weights *float32, numeric int, nominal int, start float32)

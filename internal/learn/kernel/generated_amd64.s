@@ -1353,3 +1353,223 @@ TEXT ·marksAVX2(SB), NOSPLIT, $0-24
 	MOVQ         CX, ret+16(FP)
 	VZEROUPPER
 	RET
+
+// func mixedSquaresAVX2(out *[64]float32, panel *float32, query *float32, weights *float32, numeric int, nominal int, start float32)
+// Requires: AVX, FMA3
+TEXT ·mixedSquaresAVX2(SB), NOSPLIT, $0-52
+	MOVQ         panel+8(FP), AX
+	MOVQ         query+16(FP), CX
+	MOVQ         weights+24(FP), DX
+	VBROADCASTSS start+48(FP), Y0
+	VBROADCASTSS start+48(FP), Y1
+	VBROADCASTSS start+48(FP), Y2
+	VBROADCASTSS start+48(FP), Y3
+	VBROADCASTSS start+48(FP), Y4
+	VBROADCASTSS start+48(FP), Y5
+	VBROADCASTSS start+48(FP), Y6
+	VBROADCASTSS start+48(FP), Y7
+	MOVQ         numeric+32(FP), BX
+	TESTQ        BX, BX
+	JZ           after_numeric
+
+numeric:
+	VBROADCASTSS (CX), Y8
+	VBROADCASTSS (DX), Y9
+	VSUBPS       (AX), Y8, Y10
+	VMULPS       Y10, Y10, Y10
+	VFMADD231PS  Y10, Y9, Y0
+	VSUBPS       32(AX), Y8, Y10
+	VMULPS       Y10, Y10, Y10
+	VFMADD231PS  Y10, Y9, Y1
+	VSUBPS       64(AX), Y8, Y10
+	VMULPS       Y10, Y10, Y10
+	VFMADD231PS  Y10, Y9, Y2
+	VSUBPS       96(AX), Y8, Y10
+	VMULPS       Y10, Y10, Y10
+	VFMADD231PS  Y10, Y9, Y3
+	VSUBPS       128(AX), Y8, Y10
+	VMULPS       Y10, Y10, Y10
+	VFMADD231PS  Y10, Y9, Y4
+	VSUBPS       160(AX), Y8, Y10
+	VMULPS       Y10, Y10, Y10
+	VFMADD231PS  Y10, Y9, Y5
+	VSUBPS       192(AX), Y8, Y10
+	VMULPS       Y10, Y10, Y10
+	VFMADD231PS  Y10, Y9, Y6
+	VSUBPS       224(AX), Y8, Y8
+	VMULPS       Y8, Y8, Y8
+	VFMADD231PS  Y8, Y9, Y7
+	ADDQ         $0x00000100, AX
+	ADDQ         $0x04, CX
+	ADDQ         $0x04, DX
+	DECQ         BX
+	JNZ          numeric
+
+after_numeric:
+	MOVQ  nominal+40(FP), BX
+	TESTQ BX, BX
+	JZ    after_nominal
+
+nominal:
+	VBROADCASTSS (CX), Y8
+	VBROADCASTSS (DX), Y9
+	VCMPPS       $0x04, (AX), Y8, Y10
+	VANDPS       Y9, Y10, Y10
+	VADDPS       Y10, Y0, Y0
+	VCMPPS       $0x04, 32(AX), Y8, Y10
+	VANDPS       Y9, Y10, Y10
+	VADDPS       Y10, Y1, Y1
+	VCMPPS       $0x04, 64(AX), Y8, Y10
+	VANDPS       Y9, Y10, Y10
+	VADDPS       Y10, Y2, Y2
+	VCMPPS       $0x04, 96(AX), Y8, Y10
+	VANDPS       Y9, Y10, Y10
+	VADDPS       Y10, Y3, Y3
+	VCMPPS       $0x04, 128(AX), Y8, Y10
+	VANDPS       Y9, Y10, Y10
+	VADDPS       Y10, Y4, Y4
+	VCMPPS       $0x04, 160(AX), Y8, Y10
+	VANDPS       Y9, Y10, Y10
+	VADDPS       Y10, Y5, Y5
+	VCMPPS       $0x04, 192(AX), Y8, Y10
+	VANDPS       Y9, Y10, Y10
+	VADDPS       Y10, Y6, Y6
+	VCMPPS       $0x04, 224(AX), Y8, Y8
+	VANDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         $0x00000100, AX
+	ADDQ         $0x04, CX
+	ADDQ         $0x04, DX
+	DECQ         BX
+	JNZ          nominal
+
+after_nominal:
+	MOVQ    out+0(FP), AX
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	VMOVUPS Y4, 128(AX)
+	VMOVUPS Y5, 160(AX)
+	VMOVUPS Y6, 192(AX)
+	VMOVUPS Y7, 224(AX)
+	VZEROUPPER
+	RET
+
+// func mixedGapsAVX2(out *[64]float32, panel *float32, query *float32, weights *float32, numeric int, nominal int, start float32)
+// Requires: AVX, FMA3
+TEXT ·mixedGapsAVX2(SB), NOSPLIT, $0-52
+	MOVQ         panel+8(FP), AX
+	MOVQ         query+16(FP), CX
+	MOVQ         weights+24(FP), DX
+	VBROADCASTSS start+48(FP), Y0
+	VBROADCASTSS start+48(FP), Y1
+	VBROADCASTSS start+48(FP), Y2
+	VBROADCASTSS start+48(FP), Y3
+	VBROADCASTSS start+48(FP), Y4
+	VBROADCASTSS start+48(FP), Y5
+	VBROADCASTSS start+48(FP), Y6
+	VBROADCASTSS start+48(FP), Y7
+	MOVQ         numeric+32(FP), BX
+	TESTQ        BX, BX
+	JZ           after_numeric
+
+numeric:
+	VBROADCASTSS (CX), Y8
+	VBROADCASTSS (DX), Y9
+	VSUBPS       (AX), Y8, Y10
+	VXORPS       Y11, Y11, Y11
+	VSUBPS       Y10, Y11, Y11
+	VMAXPS       Y11, Y10, Y10
+	VFMADD231PS  Y10, Y9, Y0
+	VSUBPS       32(AX), Y8, Y10
+	VXORPS       Y11, Y11, Y11
+	VSUBPS       Y10, Y11, Y11
+	VMAXPS       Y11, Y10, Y10
+	VFMADD231PS  Y10, Y9, Y1
+	VSUBPS       64(AX), Y8, Y10
+	VXORPS       Y11, Y11, Y11
+	VSUBPS       Y10, Y11, Y11
+	VMAXPS       Y11, Y10, Y10
+	VFMADD231PS  Y10, Y9, Y2
+	VSUBPS       96(AX), Y8, Y10
+	VXORPS       Y11, Y11, Y11
+	VSUBPS       Y10, Y11, Y11
+	VMAXPS       Y11, Y10, Y10
+	VFMADD231PS  Y10, Y9, Y3
+	VSUBPS       128(AX), Y8, Y10
+	VXORPS       Y11, Y11, Y11
+	VSUBPS       Y10, Y11, Y11
+	VMAXPS       Y11, Y10, Y10
+	VFMADD231PS  Y10, Y9, Y4
+	VSUBPS       160(AX), Y8, Y10
+	VXORPS       Y11, Y11, Y11
+	VSUBPS       Y10, Y11, Y11
+	VMAXPS       Y11, Y10, Y10
+	VFMADD231PS  Y10, Y9, Y5
+	VSUBPS       192(AX), Y8, Y10
+	VXORPS       Y11, Y11, Y11
+	VSUBPS       Y10, Y11, Y11
+	VMAXPS       Y11, Y10, Y10
+	VFMADD231PS  Y10, Y9, Y6
+	VSUBPS       224(AX), Y8, Y8
+	VXORPS       Y10, Y10, Y10
+	VSUBPS       Y8, Y10, Y10
+	VMAXPS       Y10, Y8, Y8
+	VFMADD231PS  Y8, Y9, Y7
+	ADDQ         $0x00000100, AX
+	ADDQ         $0x04, CX
+	ADDQ         $0x04, DX
+	DECQ         BX
+	JNZ          numeric
+
+after_numeric:
+	MOVQ  nominal+40(FP), BX
+	TESTQ BX, BX
+	JZ    after_nominal
+
+nominal:
+	VBROADCASTSS (CX), Y8
+	VBROADCASTSS (DX), Y9
+	VCMPPS       $0x04, (AX), Y8, Y10
+	VANDPS       Y9, Y10, Y10
+	VADDPS       Y10, Y0, Y0
+	VCMPPS       $0x04, 32(AX), Y8, Y10
+	VANDPS       Y9, Y10, Y10
+	VADDPS       Y10, Y1, Y1
+	VCMPPS       $0x04, 64(AX), Y8, Y10
+	VANDPS       Y9, Y10, Y10
+	VADDPS       Y10, Y2, Y2
+	VCMPPS       $0x04, 96(AX), Y8, Y10
+	VANDPS       Y9, Y10, Y10
+	VADDPS       Y10, Y3, Y3
+	VCMPPS       $0x04, 128(AX), Y8, Y10
+	VANDPS       Y9, Y10, Y10
+	VADDPS       Y10, Y4, Y4
+	VCMPPS       $0x04, 160(AX), Y8, Y10
+	VANDPS       Y9, Y10, Y10
+	VADDPS       Y10, Y5, Y5
+	VCMPPS       $0x04, 192(AX), Y8, Y10
+	VANDPS       Y9, Y10, Y10
+	VADDPS       Y10, Y6, Y6
+	VCMPPS       $0x04, 224(AX), Y8, Y8
+	VANDPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         $0x00000100, AX
+	ADDQ         $0x04, CX
+	ADDQ         $0x04, DX
+	DECQ         BX
+	JNZ          nominal
+
+after_nominal:
+	MOVQ    out+0(FP), AX
+	VMOVUPS Y0, (AX)
+	VMOVUPS Y1, 32(AX)
+	VMOVUPS Y2, 64(AX)
+	VMOVUPS Y3, 96(AX)
+	VMOVUPS Y4, 128(AX)
+	VMOVUPS Y5, 160(AX)
+	VMOVUPS Y6, 192(AX)
+	VMOVUPS Y7, 224(AX)
+	VZEROUPPER
+	RET

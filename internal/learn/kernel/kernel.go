@@ -48,6 +48,7 @@ type set struct {
 	unpool             func(gradient, x, pooledGradient []float32)
 	adam               func(weights, gradients, means, squares []float32, rate, decay float32)
 	marks              func(x *[64]float32, limit float32) uint64
+	mixed              func(out *[64]float32, panel, query, weights []float32, numeric int, start float32, squares bool)
 }
 
 // fastest is the last of the sets that this processor can run.
@@ -99,3 +100,9 @@ func Adam(weights, gradients, means, squares []float32, step int, rate, decay fl
 
 // Marks returns a bit for each value that is at most limit.
 func Marks(x *[64]float32, limit float32) uint64 { return fastest.marks(x, limit) }
+
+// Mixed sets out to start plus the weighted distances from a query to a panel, which holds 64 points column by column.
+// The first columns are numeric, and their gaps are squared if squares is set. The others' gaps are 0 or 1.
+func Mixed(out *[64]float32, panel, query, weights []float32, numeric int, start float32, squares bool) {
+	fastest.mixed(out, panel[:len(out)*len(query)], query, weights[:len(query)], min(max(numeric, 0), len(query)), start, squares)
+}

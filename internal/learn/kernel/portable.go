@@ -14,6 +14,22 @@ var portable = set{
 			sums[j] += math.Float32frombits(math.Float32bits(value-other) &^ (1 << 31))
 		}
 	}),
+	mixed: func(out *[64]float32, panel, query, weights []float32, numeric int, start float32, squares bool) {
+		for i := range out {
+			out[i] = start
+		}
+		for column, value := range query {
+			for i, other := range panel[column*len(out):][:len(out)] {
+				gap := max(value-other, other-value)
+				if column >= numeric && gap > 0 {
+					gap = 1
+				} else if squares {
+					gap *= gap
+				}
+				out[i] += weights[column] * gap
+			}
+		}
+	},
 	rectify: func(x []float32) {
 		for i := range x {
 			x[i] = max(x[i], 0)

@@ -1,6 +1,10 @@
 package kernel
 
-import "golang.org/x/sys/cpu"
+import (
+	"unsafe"
+
+	"golang.org/x/sys/cpu"
+)
 
 type tileKernel func(c, start, a, b *float32, cStep, startStep, aRowStep, aStep, bStep, depth, tiles int)
 
@@ -50,6 +54,13 @@ func runnable() []set {
 			adamAVX2(&weights[0], &gradients[0], &means[0], &squares[0], groups(weights), rate, decay, meanShare, squareShare, epsilon, nudge)
 		},
 		marks: marksAVX2,
+		mixed: func(out *[64]float32, panel, query, weights []float32, numeric int, start float32, squares bool) {
+			if squares {
+				mixedSquaresAVX2(out, unsafe.SliceData(panel), unsafe.SliceData(query), unsafe.SliceData(weights), numeric, len(query)-numeric, start)
+			} else {
+				mixedGapsAVX2(out, unsafe.SliceData(panel), unsafe.SliceData(query), unsafe.SliceData(weights), numeric, len(query)-numeric, start)
+			}
+		},
 	}
 	avx512 := avx2
 	avx512.name = "AVX-512"

@@ -88,16 +88,22 @@ func (s Settings) List() []Setting {
 	}
 }
 
-// String gives the settings as flags.
-func (s Settings) String() string {
+// Flags gives the settings that are set.
+func Flags(list []Setting) string {
 	var flags []string
-	for _, setting := range slices.DeleteFunc(s.List(), func(s Setting) bool { return s.Value == "" }) {
+	for _, setting := range slices.DeleteFunc(list, func(s Setting) bool { return s.Value == "" }) {
 		flags = append(flags, "--"+setting.Name, setting.Value)
 	}
+	return strings.Join(flags, " ")
+}
+
+// String gives the settings as flags.
+func (s Settings) String() string {
+	flags := Flags(s.List())
 	if s.Balance {
-		flags = append(flags, "--balance")
+		flags += " --balance"
 	}
-	return strings.Join(append(flags, "--seed", strconv.FormatUint(s.Seed, 10)), " ")
+	return strings.TrimSpace(flags + " --seed " + strconv.FormatUint(s.Seed, 10))
 }
 
 // Train fits everything, oversampling and scaling too, on data alone. The settings must be completed.

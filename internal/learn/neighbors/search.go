@@ -130,17 +130,21 @@ func (b *block) consider(q int, p *panel, rows []int32, scores *[panelRows]float
 			}
 		}
 		marks &^= 1 << best
-		n, found := Neighbor{b.distance.between(b.queries.Row(q), b.points.Row(int(rows[best]))), rows[best]}, b.found[b.rows[q]]
-		if len(found) < cap(found) {
-			found = found[:len(found)+1]
-			b.found[b.rows[q]] = found
-		} else if !n.isBefore(found[len(found)-1]) {
-			continue
-		}
-		at := len(found) - 1
-		for ; at > 0 && n.isBefore(found[at-1]); at-- {
-			found[at] = found[at-1]
-		}
-		found[at] = n
+		b.found[b.rows[q]] = inserted(b.found[b.rows[q]], Neighbor{b.distance.between(b.queries.Row(q), b.points.Row(int(rows[best]))), rows[best]})
 	}
+}
+
+// inserted keeps a list in order, and within its capacity.
+func inserted(found []Neighbor, n Neighbor) []Neighbor {
+	if len(found) < cap(found) {
+		found = found[:len(found)+1]
+	} else if !n.isBefore(found[len(found)-1]) {
+		return found
+	}
+	at := len(found) - 1
+	for ; at > 0 && n.isBefore(found[at-1]); at-- {
+		found[at] = found[at-1]
+	}
+	found[at] = n
+	return found
 }

@@ -34,8 +34,8 @@ type Input struct {
 // An Encoder turns rows of a table into numbers.
 type Encoder []Input
 
-// canonical makes "High", "high." and "ＨＩＧＨ" one value, and "1" and "1.0" another. It is "" for a missing one.
-func canonical(cell string) string {
+// Canonical makes "High", "high." and "ＨＩＧＨ" one value, and "1" and "1.0" another. It is "" for a missing one.
+func Canonical(cell string) string {
 	if table.IsMissing(cell) {
 		return ""
 	}
@@ -52,7 +52,7 @@ func canonicals(t *table.Table, column int, rows []int) []string {
 	for i, row := range rows {
 		cell := t.Text(row, column)
 		if _, seen := known[cell]; !seen {
-			known[cell] = canonical(cell)
+			known[cell] = Canonical(cell)
 		}
 		values[i] = known[cell]
 	}

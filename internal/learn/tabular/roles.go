@@ -37,8 +37,13 @@ func Words(name string) []string {
 	return strings.Fields(strings.ToLower(notWord.ReplaceAllString(wordStart.ReplaceAllString(name, "$1 $2"), " ")))
 }
 
+// IsIdentifier goes by a column's name.
+func IsIdentifier(column string) bool {
+	return identifier.MatchString(strings.Join(Words(column), " "))
+}
+
 func (r *Roles) namesIdentifier(column string) bool {
-	return identifier.MatchString(strings.Join(Words(column), " ")) && !Named(r.Nominal, column) && !Named(r.Numeric, column)
+	return IsIdentifier(column) && !Named(r.Nominal, column) && !Named(r.Numeric, column)
 }
 
 // timeNames mark times that are written as numbers.
@@ -55,12 +60,20 @@ func (r *Roles) IsText(column string) bool {
 // Columns are indexes of a table's, by what they are for.
 type Columns struct{ Features, Identifiers, Times []int }
 
-// Sort finds the features. Times and identifiers are none: they would teach a model which row it has, and not what is in it.
-func (r *Roles) Sort(t *table.Table) (c Columns, err error) {
+// CheckNames refuses roles for a column that a table lacks.
+func CheckNames(t *table.Table, r *Roles) error {
 	for flag, names := range map[string][]string{"--ignore": r.Ignore, "--nominal": r.Nominal, "--numeric": r.Numeric, "--group": {r.Group}} {
 		if i := slices.IndexFunc(names, func(name string) bool { return name != "" && name != NoGroup && t.Column(name) < 0 }); i >= 0 {
-			return c, fmt.Errorf("%s: no column %s, which %s names; check its spelling", t.Name, names[i], flag)
+			return fmt.Errorf("%s: no column %s, which %s names; check its spelling", t.Name, names[i], flag)
 		}
+	}
+	return nil
+}
+
+// Sort finds the features. Times and identifiers are none: they would teach a model which row it has, and not what is in it.
+func (r *Roles) Sort(t *table.Table) (c Columns, err error) {
+	if err := CheckNames(t, r); err != nil {
+		return c, err
 	}
 	for i, column := range t.Columns {
 		switch {
@@ -71,7 +84,7 @@ func (r *Roles) Sort(t *table.Table) (c Columns, err error) {
 			c.Features = append(c.Features, i)
 		case column.Kind == table.TimeKind || Named(timeNames, column.Name):
 			c.Times = append(c.Times, i)
-		case r.namesIdentifier(column.Name) || t.HoldsAddresses(i) || tellsRowsApart(t, i):
+		case r.namesIdentifier(column.Name) || t.HoldsAddresses(i) || TellsRowsApart(t, i):
 			c.Identifiers = append(c.Identifiers, i)
 		default:
 			c.Features = append(c.Features, i)
@@ -88,8 +101,8 @@ func (r *Roles) Sort(t *table.Table) (c Columns, err error) {
 	return c, nil
 }
 
-// tellsRowsApart knows numbers that count the rows, and text that hardly ever repeats.
-func tellsRowsApart(t *table.Table, column int) bool {
+// TellsRowsApart knows numbers that count the rows, and text that hardly ever repeats.
+func TellsRowsApart(t *table.Table, column int) bool {
 	const fewestRows = 10
 	rows, seen := min(t.Rows(), 1000), map[string]bool{}
 	for row := range rows {

@@ -91,7 +91,7 @@ func sortByName(classes []string) (ordered bool) {
 func sortAsListed(classes, order []string) bool {
 	listed := make([]string, len(order))
 	for i, name := range order {
-		listed[i] = canonical(name)
+		listed[i] = Canonical(name)
 	}
 	slices.SortFunc(classes, func(a, b string) int { return slices.Index(listed, a) - slices.Index(listed, b) })
 	return slices.Equal(classes, listed)

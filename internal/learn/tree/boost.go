@@ -26,7 +26,11 @@ func TrainBoosted(data *learn.Dataset, config Config) *Boosted {
 	boosters := make([]*booster, data.Classes)
 	for class, rows := range data.RowsByClass() {
 		m.Starts = append(m.Starts, float32(math.Log((float64(len(rows))+0.5)/float64(data.Rows))))
-		boosters[class] = newBooster(bins, m.Starts[class])
+		targets := make([]float32, data.Rows)
+		for _, row := range rows {
+			targets[row] = 1
+		}
+		boosters[class] = newBooster(bins, m.Starts[class], targets, float64(data.Classes)/float64(max(data.Classes-1, 1))) // Friedman's factor, since the classes' steps overlap
 	}
 	for round := range config.Trees {
 		learn.InBlocks(data.Rows, func(from, to int) {
@@ -41,7 +45,7 @@ func TrainBoosted(data *learn.Dataset, config Config) *Boosted {
 				}
 			}
 		})
-		learn.Parallel(data.Classes, func(class int) { m.Trees[round*data.Classes+class] = boosters[class].grow(class) })
+		learn.Parallel(data.Classes, func(class int) { m.Trees[round*data.Classes+class] = boosters[class].grow(mostLeaves) })
 		config.Progress.Add(1 / float64(config.Trees))
 	}
 	return m

@@ -19,7 +19,8 @@ func (m moment) curvature() float64 { return float64(uint32(m)) }
 // A booster grows one class's trees.
 type booster struct {
 	*sparseBins
-	scores, shares              []float32
+	scores, shares, targets     []float32
+	factor                      float64 // of the curvature
 	moments                     []moment
 	gradientUnit, curvatureUnit float64
 	rows, spare                 []int32
@@ -35,10 +36,10 @@ type bud struct {
 	left, right   *bud
 }
 
-func newBooster(bins *sparseBins, start float32) *booster {
+func newBooster(bins *sparseBins, start float32, targets []float32, factor float64) *booster {
 	n := len(bins.Labels)
 	b := &booster{
-		sparseBins: bins, scores: slices.Repeat([]float32{start}, n), shares: make([]float32, n),
+		sparseBins: bins, targets: targets, factor: factor, scores: slices.Repeat([]float32{start}, n), shares: make([]float32, n),
 		moments: make([]moment, n), rows: make([]int32, n), spare: make([]int32, n),
 	}
 	b.histograms.New = func() any { return new(make([]moment, bins.firsts[len(bins.Columns)])) }
@@ -46,15 +47,11 @@ func newBooster(bins *sparseBins, start float32) *booster {
 }
 
 // findMoments picks units in which the sums over all rows just fit.
-func (b *booster) findMoments(class int) (total moment) {
+func (b *booster) findMoments() (total moment) {
 	const room = 1 << 30
-	factor := float64(b.Classes) / float64(max(b.Classes-1, 1)) // Friedman's, since the classes' steps overlap
 	slopes := func(row int) (gradient, curvature float64) {
 		share := float64(b.shares[row])
-		if b.Labels[row] == class {
-			return share - 1, factor * share * (1 - share)
-		}
-		return share, factor * share * (1 - share)
+		return share - float64(b.targets[row]), b.factor * share * (1 - share)
 	}
 	gradients, curvatures := 1e-30, 1e-30
 	for row := range b.moments {
@@ -70,12 +67,12 @@ func (b *booster) findMoments(class int) (total moment) {
 	return total
 }
 
-func (b *booster) grow(class int) (t Tree) {
-	root := &bud{rows: b.rows, total: b.findMoments(class)}
+func (b *booster) grow(most int) (t Tree) {
+	root := &bud{rows: b.rows, total: b.findMoments()}
 	root.histogram = b.sum(root.rows)
 	b.findSplit(root)
 	leaves := []*bud{root}
-	for len(leaves) < mostLeaves {
+	for len(leaves) < most {
 		best := slices.MaxFunc(leaves, func(x, y *bud) int { return cmp.Compare(x.merit, y.merit) })
 		if best.merit == 0 {
 			break
