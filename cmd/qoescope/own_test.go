@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"testing"
@@ -54,7 +55,9 @@ func ownFiles() map[string][]byte {
 	for rtt := 10; rtt <= 1000; rtt += 10 {
 		ratings += fmt.Sprintf("web_browsing,%d,0,,%.2f\n", rtt, 5-float64(rtt)/1000)
 	}
-	files["ratings.csv"] = []byte(ratings)
+	var city bytes.Buffer
+	_ = synth.City{Rows: 1500, Days: 5, Areas: 10, Phones: 40}.Write(&city) // a buffer takes everything
+	files["ratings.csv"], files["city.csv"] = []byte(ratings), city.Bytes()
 	return files
 }
 

@@ -3,7 +3,7 @@ package cli
 import (
 	"fmt"
 	"maps"
-	"runtime/debug"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -136,7 +136,7 @@ func (s *samples) load(cmd *cobra.Command, paths []string, look func(*table.Tabl
 	}
 	const large = 100_000
 	if len(all.Rows) > large {
-		debug.FreeOSMemory() // the table is most of the heap, and the collector would let that double
+		runtime.GC() // the table is most of the heap, and the collector would let that double
 	}
 	return all, thresholds, nil
 }

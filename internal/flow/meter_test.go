@@ -31,6 +31,7 @@ type result struct {
 	subscriber string
 	clues      Clues
 	features   *Features
+	page       *Page
 	shape      *Shape
 }
 
@@ -45,7 +46,7 @@ func (observer) Advance(*Flow, packet.Time) packet.Time { return math.MaxInt64 }
 
 func (o observer) End(f *Flow) {
 	o.ended, o.client, o.subscriber, o.clues, o.features = true, f.Client(), f.Subscriber().String(), f.Clues(), f.Features
-	o.shape = f.Shape
+	o.shape, o.page = f.Shape, f.Page()
 }
 
 type rig struct {

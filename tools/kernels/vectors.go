@@ -46,8 +46,14 @@ type list struct {
 	groups int
 }
 
-// eachVector emits a loop over groups, and calls body with the place in each list for both halves of one.
+// eachVector is overVectors, as the whole of a function.
 func (g generator) eachVector(body func(at []operand.Mem), lists ...list) {
+	g.overVectors(body, lists...)
+	g.end()
+}
+
+// overVectors emits a loop over groups, and calls body with the place in each list for both halves of one.
+func (g generator) overVectors(body func(at []operand.Mem), lists ...list) {
 	at := make([]operand.Mem, len(lists))
 	for i, l := range lists {
 		at[i].Base = g.load(l.name)
@@ -63,7 +69,6 @@ func (g generator) eachVector(body func(at []operand.Mem), lists ...list) {
 			g.ADDQ(operand.U32(l.groups*groupBytes), at[i].Base)
 		}
 	})
-	g.end()
 }
 
 func (g generator) vectors() {
@@ -132,10 +137,16 @@ func (g generator) adam() {
 
 func (g generator) marks() {
 	g.begin("marksAVX2", "func(x *[64]float32, limit float32) uint64")
-	x, limit, marks := g.load("x"), g.spread("limit"), g.GP64()
+	x := g.load("x")
+	g.returnMarks(func(i int) reg.VecVirtual { return g.read(operand.Mem{Base: x, Disp: i * vectorBytes}) })
+}
+
+// returnMarks ends a function with a bit for each of 64 values that is at most its limit. It spoils the vectors.
+func (g generator) returnMarks(vector func(i int) reg.VecVirtual) {
+	limit, marks := g.spread("limit"), g.GP64()
 	g.XORQ(marks, marks)
 	for i := range 8 {
-		v, bits := g.read(operand.Mem{Base: x, Disp: i * vectorBytes}), g.GP64()
+		v, bits := vector(i), g.GP64()
 		g.VCMPPS(lessOrEqual, limit, v, v)
 		g.VMOVMSKPS(v, bits.As32())
 		g.SHLQ(operand.U8(8*i), bits)

@@ -69,7 +69,13 @@ func adamAVX2(weights *float32, gradients *float32, means *float32, squares *flo
 func marksAVX2(x *[64]float32, limit float32) uint64
 
 //go:noescape
-func mixedSquaresAVX2(out *[64]float32, panel *float32, query *float32, weights *float32, numeric int, nominal int, start float32)
+func mixedSquaresAVX2(out *[64]float32, panel *float32, query *float32, weights *float32, numeric int, nominal int, start float32, limit float32) uint64
 
 //go:noescape
-func mixedGapsAVX2(out *[64]float32, panel *float32, query *float32, weights *float32, numeric int, nominal int, start float32)
+func mixedGapsAVX2(out *[64]float32, panel *float32, query *float32, weights *float32, numeric int, nominal int, start float32, limit float32) uint64
+
+//go:noescape
+func boxSquaresAVX2(query *float32, low *float32, high *float32, caps *float32, weights *float32, groups int) float32
+
+//go:noescape
+func boxGapsAVX2(query *float32, low *float32, high *float32, caps *float32, weights *float32, groups int) float32

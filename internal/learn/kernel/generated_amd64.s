@@ -1354,9 +1354,9 @@ TEXT ·marksAVX2(SB), NOSPLIT, $0-24
 	VZEROUPPER
 	RET
 
-// func mixedSquaresAVX2(out *[64]float32, panel *float32, query *float32, weights *float32, numeric int, nominal int, start float32)
+// func mixedSquaresAVX2(out *[64]float32, panel *float32, query *float32, weights *float32, numeric int, nominal int, start float32, limit float32) uint64
 // Requires: AVX, FMA3
-TEXT ·mixedSquaresAVX2(SB), NOSPLIT, $0-52
+TEXT ·mixedSquaresAVX2(SB), NOSPLIT, $0-64
 	MOVQ         panel+8(FP), AX
 	MOVQ         query+16(FP), CX
 	MOVQ         weights+24(FP), DX
@@ -1444,21 +1444,56 @@ nominal:
 	JNZ          nominal
 
 after_nominal:
-	MOVQ    out+0(FP), AX
-	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
-	VMOVUPS Y2, 64(AX)
-	VMOVUPS Y3, 96(AX)
-	VMOVUPS Y4, 128(AX)
-	VMOVUPS Y5, 160(AX)
-	VMOVUPS Y6, 192(AX)
-	VMOVUPS Y7, 224(AX)
+	MOVQ         out+0(FP), AX
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	VMOVUPS      Y3, 96(AX)
+	VMOVUPS      Y4, 128(AX)
+	VMOVUPS      Y5, 160(AX)
+	VMOVUPS      Y6, 192(AX)
+	VMOVUPS      Y7, 224(AX)
+	VBROADCASTSS limit+52(FP), Y8
+	XORQ         AX, AX
+	VCMPPS       $0x02, Y8, Y0, Y0
+	VMOVMSKPS    Y0, CX
+	SHLQ         $0x00, CX
+	ORQ          CX, AX
+	VCMPPS       $0x02, Y8, Y1, Y1
+	VMOVMSKPS    Y1, CX
+	SHLQ         $0x08, CX
+	ORQ          CX, AX
+	VCMPPS       $0x02, Y8, Y2, Y2
+	VMOVMSKPS    Y2, CX
+	SHLQ         $0x10, CX
+	ORQ          CX, AX
+	VCMPPS       $0x02, Y8, Y3, Y3
+	VMOVMSKPS    Y3, CX
+	SHLQ         $0x18, CX
+	ORQ          CX, AX
+	VCMPPS       $0x02, Y8, Y4, Y4
+	VMOVMSKPS    Y4, CX
+	SHLQ         $0x20, CX
+	ORQ          CX, AX
+	VCMPPS       $0x02, Y8, Y5, Y5
+	VMOVMSKPS    Y5, CX
+	SHLQ         $0x28, CX
+	ORQ          CX, AX
+	VCMPPS       $0x02, Y8, Y6, Y6
+	VMOVMSKPS    Y6, CX
+	SHLQ         $0x30, CX
+	ORQ          CX, AX
+	VCMPPS       $0x02, Y8, Y7, Y7
+	VMOVMSKPS    Y7, CX
+	SHLQ         $0x38, CX
+	ORQ          CX, AX
+	MOVQ         AX, ret+56(FP)
 	VZEROUPPER
 	RET
 
-// func mixedGapsAVX2(out *[64]float32, panel *float32, query *float32, weights *float32, numeric int, nominal int, start float32)
+// func mixedGapsAVX2(out *[64]float32, panel *float32, query *float32, weights *float32, numeric int, nominal int, start float32, limit float32) uint64
 // Requires: AVX, FMA3
-TEXT ·mixedGapsAVX2(SB), NOSPLIT, $0-52
+TEXT ·mixedGapsAVX2(SB), NOSPLIT, $0-64
 	MOVQ         panel+8(FP), AX
 	MOVQ         query+16(FP), CX
 	MOVQ         weights+24(FP), DX
@@ -1562,14 +1597,153 @@ nominal:
 	JNZ          nominal
 
 after_nominal:
-	MOVQ    out+0(FP), AX
-	VMOVUPS Y0, (AX)
-	VMOVUPS Y1, 32(AX)
-	VMOVUPS Y2, 64(AX)
-	VMOVUPS Y3, 96(AX)
-	VMOVUPS Y4, 128(AX)
-	VMOVUPS Y5, 160(AX)
-	VMOVUPS Y6, 192(AX)
-	VMOVUPS Y7, 224(AX)
+	MOVQ         out+0(FP), AX
+	VMOVUPS      Y0, (AX)
+	VMOVUPS      Y1, 32(AX)
+	VMOVUPS      Y2, 64(AX)
+	VMOVUPS      Y3, 96(AX)
+	VMOVUPS      Y4, 128(AX)
+	VMOVUPS      Y5, 160(AX)
+	VMOVUPS      Y6, 192(AX)
+	VMOVUPS      Y7, 224(AX)
+	VBROADCASTSS limit+52(FP), Y8
+	XORQ         AX, AX
+	VCMPPS       $0x02, Y8, Y0, Y0
+	VMOVMSKPS    Y0, CX
+	SHLQ         $0x00, CX
+	ORQ          CX, AX
+	VCMPPS       $0x02, Y8, Y1, Y1
+	VMOVMSKPS    Y1, CX
+	SHLQ         $0x08, CX
+	ORQ          CX, AX
+	VCMPPS       $0x02, Y8, Y2, Y2
+	VMOVMSKPS    Y2, CX
+	SHLQ         $0x10, CX
+	ORQ          CX, AX
+	VCMPPS       $0x02, Y8, Y3, Y3
+	VMOVMSKPS    Y3, CX
+	SHLQ         $0x18, CX
+	ORQ          CX, AX
+	VCMPPS       $0x02, Y8, Y4, Y4
+	VMOVMSKPS    Y4, CX
+	SHLQ         $0x20, CX
+	ORQ          CX, AX
+	VCMPPS       $0x02, Y8, Y5, Y5
+	VMOVMSKPS    Y5, CX
+	SHLQ         $0x28, CX
+	ORQ          CX, AX
+	VCMPPS       $0x02, Y8, Y6, Y6
+	VMOVMSKPS    Y6, CX
+	SHLQ         $0x30, CX
+	ORQ          CX, AX
+	VCMPPS       $0x02, Y8, Y7, Y7
+	VMOVMSKPS    Y7, CX
+	SHLQ         $0x38, CX
+	ORQ          CX, AX
+	MOVQ         AX, ret+56(FP)
+	VZEROUPPER
+	RET
+
+// func boxSquaresAVX2(query *float32, low *float32, high *float32, caps *float32, weights *float32, groups int) float32
+// Requires: AVX, FMA3
+TEXT ·boxSquaresAVX2(SB), NOSPLIT, $0-52
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   query+0(FP), AX
+	MOVQ   low+8(FP), CX
+	MOVQ   high+16(FP), DX
+	MOVQ   caps+24(FP), BX
+	MOVQ   weights+32(FP), SI
+	MOVQ   groups+40(FP), DI
+
+group:
+	VMOVUPS      (AX), Y2
+	VMOVUPS      (CX), Y3
+	VSUBPS       Y2, Y3, Y3
+	VSUBPS       (DX), Y2, Y2
+	VMAXPS       Y2, Y3, Y3
+	VMAXPS       Y0, Y3, Y3
+	VMINPS       (BX), Y3, Y3
+	VMOVUPS      (SI), Y2
+	VMULPS       Y3, Y3, Y3
+	VFMADD231PS  Y3, Y2, Y1
+	VMOVUPS      32(AX), Y2
+	VMOVUPS      32(CX), Y3
+	VSUBPS       Y2, Y3, Y3
+	VSUBPS       32(DX), Y2, Y2
+	VMAXPS       Y2, Y3, Y3
+	VMAXPS       Y0, Y3, Y3
+	VMINPS       32(BX), Y3, Y3
+	VMOVUPS      32(SI), Y2
+	VMULPS       Y3, Y3, Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         $0x00000040, AX
+	ADDQ         $0x00000040, CX
+	ADDQ         $0x00000040, DX
+	ADDQ         $0x00000040, BX
+	ADDQ         $0x00000040, SI
+	DECQ         DI
+	JNZ          group
+	VEXTRACTF128 $0x01, Y1, X0
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDSS       X1, X0, X0
+	VMOVSS       X0, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func boxGapsAVX2(query *float32, low *float32, high *float32, caps *float32, weights *float32, groups int) float32
+// Requires: AVX, FMA3
+TEXT ·boxGapsAVX2(SB), NOSPLIT, $0-52
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   query+0(FP), AX
+	MOVQ   low+8(FP), CX
+	MOVQ   high+16(FP), DX
+	MOVQ   caps+24(FP), BX
+	MOVQ   weights+32(FP), SI
+	MOVQ   groups+40(FP), DI
+
+group:
+	VMOVUPS      (AX), Y2
+	VMOVUPS      (CX), Y3
+	VSUBPS       Y2, Y3, Y3
+	VSUBPS       (DX), Y2, Y2
+	VMAXPS       Y2, Y3, Y3
+	VMAXPS       Y0, Y3, Y3
+	VMINPS       (BX), Y3, Y3
+	VMOVUPS      (SI), Y2
+	VXORPS       Y4, Y4, Y4
+	VSUBPS       Y3, Y4, Y4
+	VMAXPS       Y4, Y3, Y3
+	VFMADD231PS  Y3, Y2, Y1
+	VMOVUPS      32(AX), Y2
+	VMOVUPS      32(CX), Y3
+	VSUBPS       Y2, Y3, Y3
+	VSUBPS       32(DX), Y2, Y2
+	VMAXPS       Y2, Y3, Y3
+	VMAXPS       Y0, Y3, Y3
+	VMINPS       32(BX), Y3, Y3
+	VMOVUPS      32(SI), Y2
+	VXORPS       Y4, Y4, Y4
+	VSUBPS       Y3, Y4, Y4
+	VMAXPS       Y4, Y3, Y3
+	VFMADD231PS  Y3, Y2, Y1
+	ADDQ         $0x00000040, AX
+	ADDQ         $0x00000040, CX
+	ADDQ         $0x00000040, DX
+	ADDQ         $0x00000040, BX
+	ADDQ         $0x00000040, SI
+	DECQ         DI
+	JNZ          group
+	VEXTRACTF128 $0x01, Y1, X0
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDSS       X1, X0, X0
+	VMOVSS       X0, ret+48(FP)
 	VZEROUPPER
 	RET

@@ -48,7 +48,8 @@ type set struct {
 	unpool             func(gradient, x, pooledGradient []float32)
 	adam               func(weights, gradients, means, squares []float32, rate, decay float32)
 	marks              func(x *[64]float32, limit float32) uint64
-	mixed              func(out *[64]float32, panel, query, weights []float32, numeric int, start float32, squares bool)
+	mixed              func(out *[64]float32, panel []float32, q *Query, start, limit float32) uint64
+	toBox              func(query, low, high []float32, r *Ruler) float32
 }
 
 // fastest is the last of the sets that this processor can run.
@@ -101,8 +102,31 @@ func Adam(weights, gradients, means, squares []float32, step int, rate, decay fl
 // Marks returns a bit for each value that is at most limit.
 func Marks(x *[64]float32, limit float32) uint64 { return fastest.marks(x, limit) }
 
-// Mixed sets out to start plus the weighted distances from a query to a panel, which holds 64 points column by column.
-// The first columns are numeric, and their gaps are squared if squares is set. The others' gaps are 0 or 1.
-func Mixed(out *[64]float32, panel, query, weights []float32, numeric int, start float32, squares bool) {
-	fastest.mixed(out, panel[:len(out)*len(query)], query, weights[:len(query)], min(max(numeric, 0), len(query)), start, squares)
+// A Query is a point, to measure against panels. Its first columns are numeric, and their gaps are squared if Squares is set. The others' gaps are 0 or 1.
+type Query struct {
+	Values, Weights []float32
+	Numeric         int
+	Squares         bool
+}
+
+// Mixed sets out to start plus the weighted distances to a panel, which holds 64 points column by column. It returns their Marks.
+func Mixed(out *[64]float32, panel []float32, q *Query, start, limit float32) uint64 {
+	if len(panel) < len(out)*len(q.Values) || len(q.Weights) < len(q.Values) || uint(q.Numeric) > uint(len(q.Values)) {
+		panic("kernel: the shapes don't agree")
+	}
+	return fastest.mixed(out, panel, q, start, limit)
+}
+
+// A Ruler cuts each column's gap off at a cap, squares it if Squares is set, and weighs it.
+type Ruler struct {
+	Caps, Weights []float32
+	Squares       bool
+}
+
+// ToBox returns the distance from a query to the nearest place in a box.
+func ToBox(query, low, high []float32, r *Ruler) float32 {
+	if n := len(query); len(low) < n || len(high) < n || len(r.Caps) < n || len(r.Weights) < n {
+		panic("kernel: the shapes don't agree")
+	}
+	return fastest.toBox(query, low, high, r)
 }

@@ -54,6 +54,12 @@ func TestEverySetAgreesWithThePortableOne(t *testing.T) {
 					"pool":      func(s set, out []float32) { s.pool(out[:columns], x) },
 					"unpool":    func(s set, out []float32) { s.unpool(out[:2*columns], x, y) },
 					"marks":     func(s set, out []float32) { out[s.marks((*[64]float32)(out), y[0])%3989] = 99 },
+					"mixed": func(s set, out []float32) {
+						out[64+s.mixed((*[64]float32)(out), b.Values, &Query{a.Values[:depth], noise(depth, seed+1), min(rows-1, depth), seed%2 == 0}, 0.5, y[0])%3907] = 99
+					},
+					"toBox": func(s set, out []float32) {
+						out[0] = s.toBox(y, x, x[columns:], &Ruler{slices.Repeat([]float32{1, 9}, columns), b.Values, seed%2 == 0})
+					},
 					"adam": func(s set, out []float32) {
 						copy(out[2*columns:], slices.Repeat([]float32{0.5}, columns))
 						s.adam(out[:columns], y, out[columns:2*columns], out[2*columns:3*columns], 0.01, 0.1)

@@ -14,21 +14,32 @@ var portable = set{
 			sums[j] += math.Float32frombits(math.Float32bits(value-other) &^ (1 << 31))
 		}
 	}),
-	mixed: func(out *[64]float32, panel, query, weights []float32, numeric int, start float32, squares bool) {
+	mixed: func(out *[64]float32, panel []float32, q *Query, start, limit float32) uint64 {
 		for i := range out {
 			out[i] = start
 		}
-		for column, value := range query {
+		for column, value := range q.Values {
 			for i, other := range panel[column*len(out):][:len(out)] {
 				gap := max(value-other, other-value)
-				if column >= numeric && gap > 0 {
+				if column >= q.Numeric && gap > 0 {
 					gap = 1
-				} else if squares {
+				} else if q.Squares {
 					gap *= gap
 				}
-				out[i] += weights[column] * gap
+				out[i] += q.Weights[column] * gap
 			}
 		}
+		return marksOf(out, limit)
+	},
+	toBox: func(query, low, high []float32, r *Ruler) (sum float32) {
+		for i, v := range query {
+			gap := min(max(low[i]-v, v-high[i], 0), r.Caps[i])
+			if r.Squares {
+				gap *= gap
+			}
+			sum += r.Weights[i] * gap
+		}
+		return sum
 	},
 	rectify: func(x []float32) {
 		for i := range x {
@@ -64,14 +75,7 @@ var portable = set{
 			weights[i] -= rate * means[i] / (float32(math.Sqrt(float64(squares[i]))) + epsilon)
 		}
 	},
-	marks: func(x *[64]float32, limit float32) (marks uint64) {
-		for i, value := range x {
-			if value <= limit {
-				marks |= 1 << i
-			}
-		}
-		return marks
-	},
+	marks: marksOf,
 }
 
 func firstOfPair(i int) int { return i + i/Group*Group }
@@ -85,4 +89,13 @@ func byRows(add func(sums, others []float32, value float32)) func(c, start, a, b
 			}
 		}
 	}
+}
+
+func marksOf(x *[64]float32, limit float32) (marks uint64) {
+	for i, value := range x {
+		if value <= limit {
+			marks |= 1 << i
+		}
+	}
+	return marks
 }

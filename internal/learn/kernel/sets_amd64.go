@@ -54,12 +54,18 @@ func runnable() []set {
 			adamAVX2(&weights[0], &gradients[0], &means[0], &squares[0], groups(weights), rate, decay, meanShare, squareShare, epsilon, nudge)
 		},
 		marks: marksAVX2,
-		mixed: func(out *[64]float32, panel, query, weights []float32, numeric int, start float32, squares bool) {
-			if squares {
-				mixedSquaresAVX2(out, unsafe.SliceData(panel), unsafe.SliceData(query), unsafe.SliceData(weights), numeric, len(query)-numeric, start)
-			} else {
-				mixedGapsAVX2(out, unsafe.SliceData(panel), unsafe.SliceData(query), unsafe.SliceData(weights), numeric, len(query)-numeric, start)
+		mixed: func(out *[64]float32, panel []float32, q *Query, start, limit float32) uint64 {
+			points, values, weights := unsafe.SliceData(panel), unsafe.SliceData(q.Values), unsafe.SliceData(q.Weights)
+			if q.Squares {
+				return mixedSquaresAVX2(out, points, values, weights, q.Numeric, len(q.Values)-q.Numeric, start, limit)
 			}
+			return mixedGapsAVX2(out, points, values, weights, q.Numeric, len(q.Values)-q.Numeric, start, limit)
+		},
+		toBox: func(query, low, high []float32, r *Ruler) float32 {
+			if r.Squares {
+				return boxSquaresAVX2(&query[0], &low[0], &high[0], &r.Caps[0], &r.Weights[0], groups(query))
+			}
+			return boxGapsAVX2(&query[0], &low[0], &high[0], &r.Caps[0], &r.Weights[0], groups(query))
 		},
 	}
 	avx512 := avx2

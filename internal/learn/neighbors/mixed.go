@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/qoescope/qoescope/internal/learn"
+	"github.com/qoescope/qoescope/internal/learn/kernel"
 )
 
 // A Metric sums over columns a weight times their gap, which is squared if it is Euclidean. No root is taken.
@@ -33,8 +34,8 @@ func positivePart(v float32) float32 {
 
 // toBox is the distance to the nearest place in a box. It rounds as Between does, so it is never above that of a point inside.
 func (m *Metric) toBox(query, low, high []float32) (sum float32) {
-	squares, low, high := m.Distance != Manhattan, low[:len(query)], high[:len(query)]
-	for i, v := range query {
+	squares := m.Distance != Manhattan
+	for i, v := range query[:len(m.Weights)] {
 		sum += m.term(i, positivePart(low[i]-v)+positivePart(v-high[i]), squares)
 	}
 	return sum
@@ -56,7 +57,7 @@ const boxRows = 4 * panelRows
 
 // A box bounds some points. It has two halves, or else it is a leaf.
 type box struct {
-	low, high []float32
+	low, high []float32 // padded to whole groups, as queries are
 	firstRow  int32
 	halves    [2]*box
 	column    int // -1 where all its points are alike
@@ -67,6 +68,8 @@ type box struct {
 	varying []int // its columns that are not constant, the numeric ones first
 	numeric int
 	panels  []float32
+	// The box without bounds on the columns that vary, for what the others add.
+	openLow, openHigh []float32
 }
 
 // NewTree takes some rows of points, one at the least, which it reorders. It can be searched by any metric, but is shaped for this one.
@@ -85,8 +88,14 @@ func NewTree(points learn.Matrix, rows []int32, m *Metric) *Tree {
 	return t
 }
 
+func padded(values []float32) []float32 {
+	whole := make([]float32, kernel.Padded(len(values)))
+	copy(whole, values)
+	return whole
+}
+
 func grow(points learn.Matrix, rows []int32, m *Metric) *box {
-	b := &box{low: slices.Clone(points.Row(int(rows[0]))), high: slices.Clone(points.Row(int(rows[0]))), firstRow: slices.Min(rows), column: -1}
+	b := &box{low: padded(points.Row(int(rows[0]))), high: padded(points.Row(int(rows[0]))), firstRow: slices.Min(rows), column: -1}
 	for _, row := range rows {
 		for i, v := range points.Row(int(row)) {
 			if v < b.low[i] {
@@ -97,7 +106,7 @@ func grow(points learn.Matrix, rows []int32, m *Metric) *box {
 		}
 	}
 	var widest float32
-	for i := range b.low {
+	for i := range points.Columns {
 		if width := m.term(i, b.high[i]-b.low[i], m.Distance != Manhattan); width > widest {
 			b.column, widest = i, width
 		}
@@ -141,11 +150,15 @@ func (b *box) divide(points learn.Matrix, rows []int32) (middle int) {
 func (b *box) fill(points learn.Matrix, rows []int32, nominal []bool) {
 	for _, wantsNominal := range []bool{false, true} {
 		b.numeric = len(b.varying)
-		for i := range b.low {
+		for i := range nominal {
 			if nominal[i] == wantsNominal && b.low[i] < b.high[i] {
 				b.varying = append(b.varying, i)
 			}
 		}
+	}
+	b.openLow, b.openHigh = slices.Clone(b.low), slices.Clone(b.high)
+	for _, i := range b.varying {
+		b.openLow[i], b.openHigh[i] = -math.MaxFloat32, math.MaxFloat32
 	}
 	slices.Sort(rows)
 	b.rows, b.panels = rows, make([]float32, (len(rows)+panelRows-1)/panelRows*panelRows*len(b.varying))

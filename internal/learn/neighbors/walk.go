@@ -29,13 +29,22 @@ func (s *seeker) worst() Neighbor {
 type walk struct {
 	*Tree
 	*Metric
-	waiting         []*seeker // a stack, with those that are in each box on the way down
-	values, weights []float32
-	estimates       [panelRows]float32
+	waiting   []*seeker // a stack, with those that are in each box on the way down
+	ruler     kernel.Ruler
+	query     kernel.Query
+	estimates [panelRows]float32
+	room      float32 // for the kernels' rounding, which differs from Between's
 }
 
 func (t *Tree) walk(seekers []*seeker, m *Metric) {
-	w := &walk{Tree: t, Metric: m, values: make([]float32, t.points.Columns), weights: make([]float32, t.points.Columns)}
+	squares, columns := m.Distance != Manhattan, t.points.Columns
+	w := &walk{Tree: t, Metric: m, room: 1 + float32(columns+4)/(1<<21)}
+	w.ruler, w.query = kernel.Ruler{Caps: padded(m.Weights), Weights: padded(m.Weights), Squares: squares}, kernel.Query{Values: make([]float32, columns), Weights: make([]float32, columns), Squares: squares}
+	for i, isNominal := range m.Nominal {
+		if w.ruler.Caps[i] = math.MaxFloat32; isNominal {
+			w.ruler.Caps[i] = 1
+		}
+	}
 	for _, s := range seekers {
 		w.scan(s.home, s)
 	}
@@ -44,10 +53,16 @@ func (t *Tree) walk(seekers []*seeker, m *Metric) {
 	}
 }
 
+// mayHold goes by the kernel's estimate, unless that is too near a tie to tell.
+func (w *walk) mayHold(b *box, s *seeker) bool {
+	estimate, worst := kernel.ToBox(s.query, b.low, b.high, &w.ruler), s.worst()
+	return estimate*w.room < worst.Distance || estimate <= worst.Distance*w.room && Neighbor{w.toBox(s.query, b.low, b.high), b.firstRow}.isBefore(worst)
+}
+
 func (w *walk) visit(b *box, seekers []*seeker) {
 	bottom := len(w.waiting)
 	for _, s := range seekers {
-		if s.home == b || !(Neighbor{w.toBox(s.query, b.low, b.high), b.firstRow}).isBefore(s.worst()) {
+		if s.home == b || !w.mayHold(b, s) {
 			continue
 		} else if b.rows != nil {
 			w.scan(b, s)
@@ -63,26 +78,20 @@ func (w *walk) visit(b *box, seekers []*seeker) {
 	w.waiting = w.waiting[:bottom]
 }
 
-// scan measures the points that the kernel's estimates, with room for their rounding, don't rule out.
+// scan measures the points that the kernel's estimates don't rule out.
 func (w *walk) scan(b *box, s *seeker) {
-	squares, room := w.Distance != Manhattan, 1+float32(len(s.query)+4)/(1<<21)
-	var constant float32
-	for i, low := range b.low {
-		if low == b.high[i] {
-			constant += w.term(i, positivePart(low-s.query[i])+positivePart(s.query[i]-low), squares)
-		}
-	}
+	q, columns := &w.query, len(b.varying)
+	q.Values, q.Weights, q.Numeric = q.Values[:columns], q.Weights[:columns], b.numeric
 	for i, column := range b.varying {
-		w.values[i], w.weights[i] = s.query[column], w.Weights[column]
+		q.Values[i], q.Weights[i] = s.query[column], w.Weights[column]
 	}
-	columns, limit := len(b.varying), s.worst().Distance*room
+	constant, limit := kernel.ToBox(s.query, b.openLow, b.openHigh, &w.ruler), s.worst().Distance*w.room
 	for at := 0; at < len(b.rows); at += panelRows {
-		kernel.Mixed(&w.estimates, b.panels[at*columns:][:panelRows*columns], w.values[:columns], w.weights[:columns], b.numeric, constant, squares)
-		for marks := kernel.Marks(&w.estimates, limit) & (1<<min(len(b.rows)-at, panelRows) - 1); marks != 0; marks &= marks - 1 {
+		for marks := kernel.Mixed(&w.estimates, b.panels[at*columns:], q, constant, limit) & (1<<min(len(b.rows)-at, panelRows) - 1); marks != 0; marks &= marks - 1 {
 			if i := bits.TrailingZeros64(marks); w.estimates[i] <= limit {
 				row := b.rows[at+i]
 				s.found = inserted(s.found, Neighbor{w.Between(s.query, w.points.Row(int(row))), row})
-				limit = s.worst().Distance * room
+				limit = s.worst().Distance * w.room
 			}
 		}
 	}
@@ -90,7 +99,7 @@ func (w *walk) scan(b *box, s *seeker) {
 
 // Nearest is Search, for one query.
 func (t *Tree) Nearest(query []float32, m *Metric, k int) []Neighbor {
-	s := &seeker{query, t.home(query), make([]Neighbor, 0, k)}
+	s := &seeker{padded(query), t.home(query), make([]Neighbor, 0, k)}
 	t.walk([]*seeker{s}, m)
 	return s.found
 }
@@ -117,8 +126,8 @@ func (t *Tree) Search(queries learn.Matrix, m *Metric, k int) [][]Neighbor {
 		var seekers []*seeker
 		of, room := make([]*seeker, len(block)), make([]Neighbor, k*len(block))
 		for i, p := range block {
-			if query := queries.Row(int(p.query)); i == 0 || !slices.Equal(query, of[i-1].query) {
-				seekers = append(seekers, &seeker{query, t.home(query), room[i*k : i*k : (i+1)*k]})
+			if query := queries.Row(int(p.query)); i == 0 || !slices.Equal(query, of[i-1].query[:len(query)]) {
+				seekers = append(seekers, &seeker{padded(query), t.home(query), room[i*k : i*k : (i+1)*k]})
 			}
 			of[i] = seekers[len(seekers)-1]
 		}
