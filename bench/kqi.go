@@ -21,7 +21,7 @@ func writeNumbers(to io.Writer) error {
 	out, random := bufio.NewWriter(to), rand.New(rand.NewPCG(1, 2))
 	fmt.Fprintln(out, "time,x1,x2,x3,x4,x5,x6,x7,x8,x9,x10,x11,dns_ms,tcp_ms,get_ms,response_ms")
 	for row := range cityRows {
-		fmt.Fprint(out, synth.Start.Add(-12*time.Hour).Unix()+int64(row)*cityDays*86400/cityRows)
+		fmt.Fprintf(out, "%d", synth.Start.Add(-12*time.Hour).Unix()+int64(row)*cityDays*86400/cityRows)
 		sum := 0.0
 		for range 11 {
 			x := random.Float64()

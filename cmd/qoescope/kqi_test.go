@@ -53,7 +53,7 @@ func TestPagesAgainstTheLab(t *testing.T) {
 		for _, line := range truth {
 			for _, page := range line.Pages {
 				got := seen[fmt.Sprint(line.Subscriber, " ", page["client_port"])].number(column)
-				if misses, compared = append(misses, math.Abs(got-page[column])), compared+1; !(math.Abs(got-page[column]) <= max(15, page[column]/10)) {
+				if misses, compared = append(misses, math.Abs(got-page[column])), compared+1; !(math.Abs(got-page[column]) <= max(10, page[column]/10)) {
 					t.Errorf("%s: %s is %v, and truly %v", line.Subscriber, column, got, page[column])
 				}
 			}

@@ -52,14 +52,15 @@ func newKQIRank() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				steps, _ := withProgress("ranking", func(progress learn.Progress) ([][][]float64, error) {
-					return all.Rank(rankers, thresholds, progress), nil
-				})
+				steps, err := withProgress("ranking", func(progress learn.Progress) ([][][]float64, error) { return all.Rank(rankers, thresholds, progress) })
+				if err != nil {
+					return err
+				}
 				return view.Weights(target, all.Features, rankers, steps, by == "iteration")
 			})
 		},
 	}
-	in.addFlags(cmd, "", "window", "ranker", "distance", "iterations")
+	in.addFlags(cmd, "", "window", "ranker", "distance", "iterations", "chance")
 	choiceFlag(cmd, &by, "by", "what a row is", "feature", "iteration")
 	out.addFlags(cmd)
 	return cmd
@@ -224,6 +225,9 @@ that should be bad, and yesterday the share that were. The two errors are theirs
 				})
 				if err != nil {
 					return err
+				}
+				if all.EndsThin() {
+					warn(cmd, "%v has far fewer samples than the day before; if it is not over, leave it out to forecast it", all.LastDay())
 				}
 				if f.Miss.Forecast >= 0 {
 					note(cmd, "forecast for %v; on %d past days it missed a group's share of bad delays by %.3f, and \"the same as yesterday\" by %.3f", f.Day, f.PastDays, f.Miss.Forecast, f.Miss.Yesterday)

@@ -46,6 +46,7 @@ func (s *samples) addFlags(cmd *cobra.Command, defaultMethod string, only ...str
 		{name: "k", usage: "mlknn's `N` neighbours (default 15)", set: count(1, 200, func(s *kqi.Settings) *int { return &s.K })},
 		{name: "distance", usage: "the distance, by `NAME`: euclidean (default), manhattan", set: word(func(s *kqi.Settings) *neighbors.Distance { return &s.Distance }, neighbors.Euclidean, neighbors.Manhattan)},
 		{name: "iterations", usage: "the ranker draws `N` samples (default 1000)", set: count(1, 100_000, func(s *kqi.Settings) *int { return &s.Iterations })},
+		{name: "chance", usage: "what the ranker does with the weights of shuffled labels, by `NAME`: subtract (default), keep", set: word(func(s *kqi.Settings) *kqi.Chance { return &s.Chance }, kqi.Subtract, kqi.Keep)},
 		{name: "trees", usage: "boost's `N` rounds (default 60)", set: count(1, 10_000, func(s *kqi.Settings) *int { return &s.Trees })},
 	}
 	if only != nil {
@@ -56,7 +57,7 @@ func (s *samples) addFlags(cmd *cobra.Command, defaultMethod string, only ...str
 
 // plan returns the distinct settings that the lists give.
 func (s *samples) plan() (distinct []kqi.Settings, err error) {
-	all, err := s.sweep.combinations(kqi.Settings{Method: kqi.MLKNN, Seed: s.seed})
+	all, err := s.combinations(kqi.Settings{Method: kqi.MLKNN, Seed: s.seed})
 	for _, settings := range all {
 		if settings = settings.Completed(); !slices.Contains(distinct, settings) {
 			distinct = append(distinct, settings)

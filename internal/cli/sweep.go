@@ -98,7 +98,7 @@ func (w *sweep[S]) checkUsed(completed []S, methodName string) error {
 	}
 	for _, flag := range w.settings {
 		if w.isGiven(flag.name) && !used[flag.name] {
-			return fmt.Errorf("--%s: %s has no such setting; leave it out, or choose another --method", flag.name, methodName)
+			return fmt.Errorf("--%s: %s has no such setting, or no use for it beside the others; leave it out, or choose another --method", flag.name, methodName)
 		}
 	}
 	return nil

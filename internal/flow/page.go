@@ -1,7 +1,12 @@
 package flow
 
 import (
+	"bytes"
+	"cmp"
 	"net/netip"
+	"regexp"
+	"slices"
+	"strconv"
 	"time"
 
 	"github.com/qoescope/qoescope/internal/packet"
@@ -13,7 +18,7 @@ type Page struct {
 	Start    packet.Time
 	Resolver netip.Addr
 	IsSecure bool
-	// Get includes TLS. On QUIC, Connect is the whole handshake.
+	// Get includes TLS. On QUIC, Connect is the handshake's first round trip.
 	DNS, Connect, TLS, Get, Response time.Duration
 }
 
@@ -30,29 +35,34 @@ type lookup struct {
 const (
 	// A lookup belongs to the first connection that follows this soon.
 	freshLookup = 2 * time.Second
-	// TLS's own messages and HTTP/2's acknowledgements are smaller than leastMessage.
-	leastMessage = 50
-	// A client's Finished and HTTP/2's preface come to less than greetingBytes, and a server's tickets and settings to less than ticketBytes.
-	greetingBytes, ticketBytes = 200, 1200
-	// A response has ended once a short segment is followed by this much silence.
-	responsePause = 2 * time.Second
+	// TLS's own records and HTTP/2's settings and acknowledgements are smaller than these.
+	leastRequest, leastResponse = 50, 100
+	// A client's Finished comes to finishedBytes at most, and with HTTP/2's preface to greetingBytes. A server's tickets come to less than ticketBytes.
+	finishedBytes, greetingBytes, ticketBytes = 90, 200, 1200
+	// A small record after tailPause closes the connection. Anything after idlePause is another exchange.
+	tailPause, idlePause = time.Second, 30 * time.Second
 )
 
 // The types of TLS's records.
-const cipherChange, handshakeRecord = 20, 22
+const cipherChange, handshakeRecord, applicationData = 20, 22, 23
 
 // A pageTimer follows a connection up to the end of its first response.
 type pageTimer struct {
-	lookup            lookup
-	access            time.Duration // the handshake's round trip to the subscriber
-	connected         packet.Time
-	hello, secured    packet.Time
-	asked, spoke      packet.Time // the request, and the client's latest message
-	first, last       packet.Time // of the response
-	small             packet.Time // the latest that came promptly, which is the response if no other comes
-	queue             time.Duration
-	up, down          uint32 // bytes since the handshake
-	isTLS, serverSaid bool
+	lookup              lookup
+	accepted, connected packet.Time // the last SYN-ACK, and its acknowledgement
+	hello, secured      packet.Time
+	asked               packet.Time
+	first, last         packet.Time   // of the response
+	queue               time.Duration // on the access side, as its last bytes passed
+	end                 uint32        // the sequence number after it so far
+	awaited             int64         // the bytes that its header promises, and that have not come
+	hasLength           bool
+	up, down            uint32 // bytes since the handshake
+	// doubtful are the segments that may be tickets, and lastDoubtful when the last of them passed.
+	doubtful          int
+	lastDoubtful      packet.Time
+	isTLS, isOldTLS   bool
+	serverSaid        bool
 	awaitsFinished    bool
 	lastWasFull, done bool
 }
@@ -78,7 +88,7 @@ func (f *Flow) beginPage(p *packet.Packet) {
 	if !opens || f.directionOf(p) != Up {
 		return
 	}
-	f.page = new(pageTimer)
+	f.page = &pageTimer{done: p.Protocol == packet.TCP && p.PayloadLength > 0} // with Fast Open the request is part of connecting
 	id := f.serverKey().id()
 	if l, found := f.meter.lookups[id]; found && p.Time.Sub(l.answered) <= freshLookup {
 		f.page.lookup = l
@@ -89,127 +99,166 @@ func (f *Flow) beginPage(p *packet.Packet) {
 // timePage takes a segment after its acknowledgement was read, and before its data is.
 func (f *Flow) timePage(p *packet.Packet, d Direction, seq uint32) {
 	t, server := f.page, &f.tcp.senders[Down]
-	if t.connected == 0 && d == Up && server.syns > 0 && p.Flags&(packet.SYN|packet.ACK) == packet.ACK {
-		t.connected, t.access = p.Time, f.path.floor[Access]
+	if t.connected == 0 && d == Down && p.Flags&packet.SYN != 0 {
+		t.accepted = p.Time
+	} else if t.connected == 0 && d == Up && server.syns > 0 && p.Flags&(packet.SYN|packet.ACK) == packet.ACK {
+		t.connected = p.Time
 	}
-	if t.first != 0 && d == Up && !t.done {
-		t.queue = max(f.path.latest[Access]-t.access, 0)
+	if t.first != 0 && d == Up && !t.done && !before(t.end, p.Ack) {
+		t.queue = f.path.latest[Access] - f.path.floor[Access]
 	}
 	if t.connected == 0 || t.done || p.PayloadLength == 0 {
 		return
 	}
+	isFull := p.PayloadLength >= min(ticketBytes, server.segmentSize()-timestampOption)
 	switch isNew := !before(seq, f.tcp.senders[d].next); {
-	case d == Down && t.first != 0:
-		if isNew || len(server.flight.spans()) > 0 {
-			t.continueResponse(p, isNew, server.segmentSize())
-		}
+	case !isNew && d == Down && t.first != 0 && before(seq, t.end) && len(server.flight.spans()) > 0:
+		t.last = p.Time
 	case !isNew:
 	case d == Up:
 		t.fromClient(p)
-	default:
-		t.fromServer(p, f.path.floor[Internet], server.segmentSize())
+	case t.first == 0 && t.startsResponse(p, &f.path, isFull):
+		t.first, t.end = p.Time, seq
+		if !t.isTLS {
+			t.awaited, t.hasLength = promisedBytes(p.Payload())
+		}
+		fallthrough
+	case t.first != 0 && t.continuesResponse(p):
+		t.awaited -= int64(seq + p.PayloadLength - t.end)
+		t.last, t.lastWasFull, t.end = p.Time, isFull, seq+p.PayloadLength
 	}
+}
+
+var contentLength = regexp.MustCompile(`(?is)^HTTP/1\.\d 2.*?\r\ncontent-length: *(\d{1,15})\r\n`)
+
+// promisedBytes returns a response's size with its header, if that is whole and says.
+func promisedBytes(start []byte) (int64, bool) {
+	if end := bytes.Index(start, []byte("\r\n\r\n")); end >= 0 {
+		if match := contentLength.FindSubmatch(start[:end+4]); match != nil {
+			length, err := strconv.ParseInt(string(match[1]), 10, 64)
+			return length + int64(end+4), err == nil
+		}
+	}
+	return 0, false
+}
+
+func startsRecord(b []byte, kinds ...byte) bool {
+	return len(b) > 1 && b[1] == 3 && slices.Contains(kinds, b[0])
 }
 
 func (t *pageTimer) fromClient(p *packet.Packet) {
-	b := p.Payload()
+	b, isRequest := p.Payload(), !t.isTLS || p.PayloadLength >= leastRequest
 	if t.hello == 0 {
-		t.hello, t.isTLS = p.Time, len(b) > 0 && b[0] == handshakeRecord
+		t.hello, t.isTLS = p.Time, startsRecord(b, handshakeRecord)
 	}
 	switch {
-	case t.first != 0:
-		t.done = !t.isTLS || p.PayloadLength >= leastMessage
+	case t.first != 0: // on HTTP/2 the next may be asked for in mid-response
+		t.done = isRequest && (!t.isTLS || !t.lastWasFull)
 		return
 	case t.isTLS && t.secured == 0:
-		const afterCipherChange, longestFinished = 6, 150
-		helloAgain := len(b) > afterCipherChange && b[0] == cipherChange && b[afterCipherChange] == handshakeRecord && b[afterCipherChange+min(5, len(b)-afterCipherChange-1)] == 1 && p.PayloadLength > longestFinished
-		if !t.serverSaid || helloAgain || p.PayloadLength <= afterCipherChange {
-			return
-		} else if len(b) > 0 && b[0] == handshakeRecord { // before version 1.3 the server has the last word
-			t.awaitsFinished = true
+		if !t.finishesHandshake(p) {
 			return
 		}
-		t.secured = p.Time
+		t.secured, isRequest = p.Time, p.PayloadLength > finishedBytes || startsRecord(b, applicationData) && t.isOldTLS
+	case t.isTLS && isRequest && t.up > greetingBytes && (t.doubtful > 0 && p.PayloadLength >= leastResponse || p.Time.Sub(t.asked) > idlePause/3):
+		t.done = true // the next request, so the response was too small to tell
+		return
 	}
-	t.spoke, t.up = p.Time, t.up+p.PayloadLength
-	if !t.isTLS && t.asked == 0 || t.isTLS && p.PayloadLength >= leastMessage && t.up-p.PayloadLength <= greetingBytes {
-		t.asked, t.small = p.Time, 0
+	if isRequest && (t.asked == 0 || t.isTLS && t.up <= greetingBytes) {
+		t.asked, t.doubtful = p.Time, 0
 	}
+	t.up += p.PayloadLength
 }
 
-func isFull(p *packet.Packet, segment uint32) bool {
-	return p.PayloadLength >= min(ticketBytes, segment-timestampOption)
+func (t *pageTimer) finishesHandshake(p *packet.Packet) bool {
+	const afterCipherChange, clientHello = 6, 1
+	b := p.Payload()
+	switch {
+	case p.PayloadLength <= afterCipherChange:
+	case !t.serverSaid: // with early data the request is part of the handshake
+		t.done = startsRecord(b, cipherChange, applicationData)
+	case startsRecord(b, handshakeRecord): // before version 1.3 the server has the last word
+		t.awaitsFinished = true
+	case len(b) > afterCipherChange+5 && startsRecord(b[afterCipherChange:], handshakeRecord):
+		t.isOldTLS = b[afterCipherChange+5] != clientHello || p.PayloadLength < greetingBytes
+		return t.isOldTLS
+	default:
+		t.isOldTLS = t.awaitsFinished
+		return true
+	}
+	return false
 }
 
-func (t *pageTimer) fromServer(p *packet.Packet, internet time.Duration, segment uint32) {
+func (t *pageTimer) startsResponse(p *packet.Packet, path *path, isFull bool) bool {
 	const serverHello, slack = 2, 10 * time.Millisecond
 	b := p.Payload()
-	isHandshake := len(b) > 0 && (b[0] == handshakeRecord || b[0] == cipherChange)
-	if t.serverSaid = t.hello != 0; t.isTLS && t.awaitsFinished {
-		if t.awaitsFinished = false; isHandshake && (len(b) <= 5 || b[0] != handshakeRecord || b[5] != serverHello) {
-			if t.secured == 0 {
-				t.secured = p.Time.Add(t.access)
-			}
-			return
+	if t.serverSaid = t.hello != 0; t.awaitsFinished {
+		if t.awaitsFinished = false; startsRecord(b, handshakeRecord, cipherChange) && (len(b) <= 5 || b[0] != handshakeRecord || b[5] != serverHello) {
+			t.secured, t.isOldTLS = cmp.Or(t.secured, p.Time.Add(path.floor[Access])), true
+			return false
 		}
 	}
-	if t.asked == 0 {
-		return
+	switch t.down += p.PayloadLength * uint32(min(t.secured, 1)); {
+	case t.asked == 0:
+	case !t.isTLS:
+		return len(b) < 12 || string(b[:5]) != "HTTP/" || b[9] != '1' || b[11] == '1' // not 100 Continue or 103 Early Hints
+	case t.doubtful > 0 && p.Time.Sub(t.lastDoubtful) > idlePause/3:
+		t.done = true
+	case p.PayloadLength < leastResponse:
+	case !t.isOldTLS && !isFull && t.down <= ticketBytes && p.Time.Sub(t.secured) <= path.floor[Internet]*3/2+slack:
+		t.doubtful, t.lastDoubtful = t.doubtful+1, p.Time
+	default:
+		return true
 	}
-	if t.down += p.PayloadLength; t.isTLS && (p.PayloadLength < leastMessage || t.down <= ticketBytes && !isFull(p, segment) && p.Time.Sub(t.spoke) <= internet*3/2+slack) {
-		if p.PayloadLength >= leastMessage {
-			t.small = p.Time
-		}
-		return
-	}
-	t.first, t.last, t.lastWasFull = p.Time, p.Time, isFull(p, segment)
+	return false
 }
 
-func (t *pageTimer) continueResponse(p *packet.Packet, isNew bool, segment uint32) {
-	switch pause := p.Time.Sub(t.last); {
-	case !isNew:
-		t.last = p.Time
-	case t.isTLS && !t.lastWasFull && (pause > responsePause || p.PayloadLength < leastMessage):
-		t.done = pause > responsePause
-	default:
-		t.last, t.lastWasFull = p.Time, isFull(p, segment)
+func (t *pageTimer) continuesResponse(p *packet.Packet) bool {
+	pause := p.Time.Sub(t.last)
+	if t.hasLength {
+		t.done = t.awaited <= 0
+		return !t.done
 	}
+	isClosing := t.isTLS && p.PayloadLength < leastResponse
+	t.done = pause > idlePause || pause > tailPause && (isClosing || bytes.HasPrefix(p.Payload(), []byte("HTTP/")))
+	return !t.done && (!isClosing || t.lastWasFull)
 }
 
 // Page returns nil unless the meter times pages, and this flow is the web's and was seen from its start.
 func (f *Flow) Page() *Page {
-	t, protocol := f.page, f.inspector.Protocol
+	t, protocol, access := f.page, f.inspector.Protocol, f.path.floor[Access]
 	if t == nil {
 		return nil
 	}
 	page := &Page{Start: f.First, IsSecure: protocol != sniff.HTTP, DNS: Unseen, TLS: Unseen, Get: Unseen, Response: Unseen}
 	switch {
 	case protocol == sniff.QUIC && f.quic != nil && f.quic.confirmed != 0:
-		page.Connect, t.access = f.quic.confirmed.Sub(f.First), f.quic.opening
+		page.Connect = f.quic.confirmed.Sub(f.First)
 	case (protocol == sniff.HTTP || protocol == sniff.TLS) && t.connected != 0:
-		page.Connect = t.connected.Sub(f.First)
-		t.timeExchange(page, f.tcp.senders[Down].finished)
+		page.Connect, access = t.connected.Sub(f.First), cmp.Or(access, t.connected.Sub(t.accepted))
+		t.timeExchange(page, access, f.tcp.senders[Down].finished)
 	default:
 		return nil
 	}
 	if l := t.lookup; l.asked != 0 {
-		page.Start, page.Resolver, page.DNS = l.asked, l.resolver.IP(), l.answered.Sub(l.asked)+t.access
+		page.Start, page.Resolver, page.DNS = l.asked, l.resolver.IP(), l.answered.Sub(l.asked)+access
 	}
 	return page
 }
 
 // timeExchange leaves out the time in which a connection that was opened ahead waited for a request.
-func (t *pageTimer) timeExchange(page *Page, isClosed bool) {
+func (t *pageTimer) timeExchange(page *Page, access time.Duration, isClosed bool) {
 	if t.secured != 0 {
 		page.TLS = t.secured.Sub(t.hello)
 	}
-	if t.first == 0 {
-		t.first, t.last = t.small, t.small
+	if t.first == 0 && t.doubtful > 1 { // tickets come first
+		t.first, t.last = t.lastDoubtful, t.lastDoubtful
 	}
 	if t.first == 0 {
 		return
 	}
-	if page.Get = max(page.TLS, 0) + t.first.Sub(t.asked) + t.access; t.done || isClosed || !t.lastWasFull {
+	isWhole := t.done || t.hasLength && t.awaited <= 0 || !t.hasLength && (isClosed || !t.lastWasFull)
+	if page.Get = max(page.TLS, 0) + t.first.Sub(t.asked) + access; isWhole {
 		page.Response = t.last.Sub(t.first) + t.queue
 	}
 }

@@ -32,6 +32,13 @@ func TestPages(t *testing.T) {
 		{"HTTP, up to the next request", []turn{{0, Up, get}, {120, Down, record(0, 1400)}, {170, Down, record(0, 30)}, {500, Up, get}, {520, Down, record(0, 30)}}, -1, 130, 50},
 		{"a connection that was opened ahead", []turn{{4000, Up, get}, {4020, Down, record(0, 300)}}, -1, 30, 0},
 		{"a response that the capture cuts off", []turn{{0, Up, get}, {20, Down, record(0, 1400)}}, -1, 30, -1},
+		{"a body that is cut short", []turn{{0, Up, get}, {20, Down, []byte("HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nabc")}}, -1, 30, -1},
+		{"100 Continue, and a timeout long after", []turn{
+			{0, Up, get}, {20, Down, []byte("HTTP/1.1 100 Continue\r\n\r\n")}, {800, Down, []byte("HTTP/1.1 200 OK\r\nContent-Length: 1400\r\n\r\n")}, {820, Down, record(0, 1400)}, {9000, Down, record(0, 40)},
+		}, -1, 810, 20},
+		{"TLS with no request", slices.Concat(greeted, []turn{{33, Up, record(cipherChange, 64)}, {53, Down, record(data, 500)}, {20_000, Down, record(data, 160)}}), 33, -1, -1},
+		{"TLS with tickets or a response, and a close long after", slices.Concat(greeted, []turn{{33, Up, record(cipherChange, 500)}, {53, Down, record(data, 500)}, {60_000, Down, record(data, 163)}}), 33, -1, -1},
+		{"TLS with an alert long after a full segment", slices.Concat(greeted, []turn{{33, Up, record(cipherChange, 500)}, {53, Down, record(data, 1400)}, {20_000, Down, record(data, 31)}}), 33, 63, 0},
 		{"no answer", []turn{{0, Up, get}}, -1, -1, -1},
 		{"TLS 1.3, whose tickets and last alert are no response", slices.Concat(greeted, []turn{
 			{33, Up, record(cipherChange, 80)}, {33, Up, record(data, 99)}, {34, Up, record(data, 400)}, {53, Down, record(data, 600)}, {54, Down, record(data, 31)}, {64, Up, record(data, 31)},

@@ -23,7 +23,6 @@ type quicTimer struct {
 	asked, reasked  packet.Time // the opener's first and last Initial before an answer
 	answered, shook packet.Time // the first packet back, and the first of type Handshake
 	confirmed       packet.Time
-	opening         time.Duration // the round trip to the opener
 
 	spin            [2]bool
 	lastSent        [2]packet.Time
@@ -91,9 +90,8 @@ func (f *Flow) timeHandshake(p *packet.Packet, d Direction, first sniff.LongHead
 }
 
 func (f *Flow) confirmHandshake(heard, now packet.Time) {
-	rtt := now.Sub(heard)
-	f.quic.confirmed, f.quic.opening = now, rtt
-	f.path.measure(f.slice, f.quic.opener.beforeTap(), rtt, 1)
+	f.quic.confirmed = now
+	f.path.measure(f.slice, f.quic.opener.beforeTap(), now.Sub(heard), 1)
 }
 
 // timeSpin follows RFC 9000, section 17.4: the server echoes the bit, and the client inverts it.

@@ -48,11 +48,17 @@ func (t tally) write(mean tally, out []float32) {
 func trainBoosted(w *window, s *Settings) *boosted {
 	b := &boosted{Labels: make([]boostedDelay, w.LabelCount)}
 	for column, isNominal := range w.Nominal {
+		if !w.varies(column) {
+			continue
+		}
 		if isNominal {
 			b.Nominal = append(b.Nominal, column)
-		} else if w.Features[w.FeatureOf[column]].Name != dateFeature || len(w.Nominal) == 1 { // the histories' fading stands for it
+		} else if w.Features[w.FeatureOf[column]].Name != dateFeature { // the histories' fading stands for it
 			b.Numeric = append(b.Numeric, column)
 		}
+	}
+	if b.width() == 0 { // trees need a column
+		b.Numeric = []int{0}
 	}
 	for label := range b.Labels {
 		b.trainDelay(w, label, s)
@@ -60,14 +66,23 @@ func trainBoosted(w *window, s *Settings) *boosted {
 	return b
 }
 
+func (w *window) varies(column int) bool {
+	for row := range w.Points.Rows {
+		if w.Points.Row(row)[column] != w.Points.Row(0)[column] {
+			return true
+		}
+	}
+	return false
+}
+
 // outcomesOf returns the rows where a label is known, in the seed's order, and for each whether it is bad and its delay's rank from 0 to 1.
 func (w *window) outcomesOf(label int, seed uint64) (rows []int, bad, ranks []float32) {
 	sorted := w.sorted[label]
-	for _, row := range learn.Random(seed, label).Perm(w.Points.Rows) {
+	for _, row := range learn.Random(seed, 0).Perm(w.Points.Rows) {
 		if v := w.delays.Row(row)[label]; v >= 0 {
 			below, _ := slices.BinarySearch(sorted, v)
 			upTo := below + sort.Search(len(sorted)-below, func(i int) bool { return sorted[below+i] > v })
-			rows, bad, ranks = append(rows, row), append(bad, float32(w.Data.Labels[row].Has>>label&1)), append(ranks, float32(below+upTo)/float32(2*len(sorted)))
+			rows, bad, ranks = append(rows, row), append(bad, float32(w.Labels[row].Has>>label&1)), append(ranks, float32(below+upTo)/float32(2*len(sorted)))
 		}
 	}
 	return rows, bad, ranks

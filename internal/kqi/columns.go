@@ -4,7 +4,6 @@ package kqi
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -31,12 +30,11 @@ const maxFeatures = 500
 var (
 	timeNames = []string{"time", "timestamp", "datetime", "date", "start"}
 	// outcomes are known only once a page has loaded, or say nothing of the next.
-	outcomes = []string{"tls_ms", "first_packet_ms", "page_open_ms", "D_k", "D_p", "client_port", clockFeature}
-	// predicted matches the columns that Predict adds.
-	predicted = regexp.MustCompile(`_(bad|risk|predicted_ms)$`)
+	outcomes  = []string{"tls_ms", "first_packet_ms", "page_open_ms", "D_k", "D_p", "client_port", clockFeature}
 	codeWords = strings.Fields("cell cellid ci cid eci nci cgi ecgi pci tac lac rac enb enodeb gnb gnodeb site sector mcc mnc plmn asn earfcn arfcn nrarfcn band channel " +
-		"device phone handset model subscriber user node operator zip postcode area region group vlan port qci")
-	measureWords = strings.Fields("load usage utilization utilisation count users rate kbps mbps ms db dbm distance height size share percent latitude longitude lat lon age")
+		"device phone handset model subscriber user node operator zip postcode area region group bsic psc vlan port qci")
+	measureWords = strings.Fields("load usage utilization utilisation count users rate kbps mbps ms db dbm distance height size share percent latitude longitude lat lon age " +
+		"rsrp rsrq sinr snr rssi rscp cqi mcs prb speed throughput")
 )
 
 func (r *Roles) namesCode(column string) bool {
@@ -110,6 +108,21 @@ func isEmpty(t *table.Table, column int) bool {
 	return true
 }
 
+// holdsFractions knows a measure with an identifier's name, such as cell_temperature: all its first values are numbers, and most are not whole.
+func holdsFractions(t *table.Table, column int) bool {
+	balance := 0
+	for row := range min(t.Rows(), 1000) {
+		if v, err := t.Number(row, column); err != nil {
+			return false
+		} else if v == math.Trunc(v) {
+			balance--
+		} else if !math.IsNaN(v) {
+			balance++
+		}
+	}
+	return balance > 0
+}
+
 // neverRepeats knows a row's own number or key.
 func neverRepeats(t *table.Table, column int) bool {
 	const fewestRows = 100
@@ -140,21 +153,22 @@ func (r *Roles) Layout(t *table.Table) (*Layout, error) {
 		taken = append(taken, labelColumn(t, label))
 	}
 	for i, c := range t.Columns {
+		isNumeric := c.Kind == table.NumberKind || !tabular.Named(r.Nominal, c.Name) && holdsFractions(t, i)
 		isChosen := tabular.Named(r.Nominal, c.Name) || tabular.Named(r.Numeric, c.Name)
-		isOutcome := tabular.Named(outcomes, c.Name) || predicted.MatchString(c.Name) || slices.ContainsFunc(delays, func(d []string) bool { return labelColumn(t, d[0]) == i })
+		isOutcome := tabular.Named(outcomes, c.Name) || slices.ContainsFunc(labels, func(label string) bool { return tabular.Named(PredictedColumns(label), c.Name) }) || slices.ContainsFunc(delays, func(d []string) bool { return labelColumn(t, d[0]) == i })
 		switch {
 		case slices.Contains(taken, i):
-		case tabular.Named(r.Ignore, c.Name), isTimeFeature(c.Name), !isChosen && (isOutcome || c.Kind == table.TimeKind || isEmpty(t, i) || neverRepeats(t, i)):
+		case tabular.Named(r.Ignore, c.Name), isTimeFeature(c.Name), !isChosen && (isOutcome || c.Kind == table.TimeKind || isEmpty(t, i) || (c.Kind == table.NumberKind || !isNumeric) && neverRepeats(t, i)):
 			l.unused = append(l.unused, c.Name)
-		case tabular.Named(r.Numeric, c.Name) && c.Kind != table.NumberKind:
-			return nil, fmt.Errorf("%s: column %s: most of its cells are not numbers; take it out of --numeric", t.Name, c.Name)
+		case tabular.Named(r.Numeric, c.Name) && !isNumeric:
+			return nil, fmt.Errorf("%s: column %s: it is not numbers, or is also in --nominal; take it out of --numeric", t.Name, c.Name)
 		default:
-			l.Features = append(l.Features, Feature{c.Name, c.Kind != table.NumberKind})
+			l.Features = append(l.Features, Feature{c.Name, !isNumeric})
 		}
 	}
 	slices.SortFunc(l.Features, func(a, b Feature) int { return strings.Compare(table.Fold(a.Name), table.Fold(b.Name)) }) // so that no result depends on the columns' order
 	for _, name := range []string{clockFeature, dateFeature} {
-		if !tabular.Named(r.Ignore, name) {
+		if !tabular.Named(r.Ignore, name) && (!tabular.Named(r.Ignore, "time") || name == dateFeature && len(timeColumns(t)) == 2) {
 			l.Features = slices.Insert(l.Features, 0, Feature{Name: name})
 		}
 	}
@@ -186,3 +200,9 @@ func (l *Layout) Describe() string {
 
 // ShortName is what the columns of a label's predictions start with.
 func ShortName(label string) string { return strings.TrimSuffix(label, "_ms") }
+
+// PredictedColumns names a label's verdict, risk and delay.
+func PredictedColumns(label string) []string {
+	short := ShortName(label)
+	return []string{short + "_bad", short + "_risk", short + "_predicted_ms"}
+}

@@ -66,6 +66,7 @@ func TestHowColumnsAreRead(t *testing.T) {
 			"labels: tls_ms; numeric: time_of_day, Cell, cell_load; nominal: area code, rsrp, server_ip;"},
 		{town(200, 2), Roles{}, "labels: dns_ms, tcp_ms, get_ms, response_ms; numeric: date, time_of_day, Latitude, Longitude, RSRP, RSRQ; " +
 			"nominal: Cell ID, DNS IP, Phone ID, Phone Model, TAC, Website IP, Website name 200"},
+		{"date,time_of_day,cell_heat,flood_risk,dns_ms\n2026-03-01,10:00,1.5,2,3\n2026-03-01,11:00,2.5,2,3\n", Roles{}, "numeric: date, time_of_day, cell_heat, flood_risk 2"},
 		{"cell,dns_ms\n1,2\n", Roles{}, "pages.csv: no column time"},
 		{"time,cell\n2026-03-01,2\n", Roles{}, "it needs values in some of the columns dns_ms"},
 		{"date,time,dns_ms\n20260301,10:00,2\n20260301,noon,2\n", Roles{}, `line 3, column time: "noon" is not a time of day`},
@@ -92,7 +93,7 @@ func TestBoxPlotBoundsAndThresholds(t *testing.T) {
 	if want := (scale{Low: 1, High: 4 + 3*2, Median: 3, FlagsMissing: true}); w.Scales[2] != want || !slices.Equal(w.thresholds, []float32{37.5, 10}) {
 		t.Errorf("%+v, thresholds %v", w.Scales[2], w.thresholds)
 	}
-	if outlier, atThreshold := w.Points.Row(1), w.Data.Labels[4]; outlier[2] != 1 || atThreshold != (learn.Labels{Known: 3}) {
+	if outlier, atThreshold := w.Points.Row(1), w.Labels[4]; outlier[2] != 1 || atThreshold != (learn.Labels{Known: 3}) {
 		t.Errorf("%v, %v", outlier, atThreshold)
 	}
 }
@@ -112,10 +113,10 @@ func TestScoresWorkedByHand(t *testing.T) {
 
 func TestNoLaterDayLeaksIntoAnEarlierPrediction(t *testing.T) {
 	whole := town(1500, 5)
-	cut := strings.Index(whole, "2026-03-05,")
-	changed := whole[:cut] + strings.Repeat("2026-03-05,10:00:00,1,2,170,80,-10,30,new.example,192.0.2.1,192.0.2.2,3,new,1e6,1e6,0,0\n", 400)
+	earlier, _, _ := strings.Cut(whole, "2026-03-05,")
+	changed := earlier + strings.Repeat("2026-03-05,10:00:00,1,2,170,80,-10,30,new.example,192.0.2.1,192.0.2.2,3,new,1e6,1e6,0,0\n", 400)
 	var all [][]TestDay
-	for _, text := range []string{whole[:cut], whole, changed} {
+	for _, text := range []string{earlier, whole, changed} {
 		_, s := samplesOf(text)
 		var days []TestDay
 		for _, r := range must(s.Evaluate([]Settings{settingsOf(MLKNN), settingsOf(Boost)}, nil, 0, nil)) {

@@ -36,7 +36,6 @@ type Usual struct {
 	Samples   int     `json:"samples"`
 	Threshold float32 `json:"threshold"`
 	Median    float32 `json:"median"`
-	BadShare  float32 `json:"bad_share"`
 }
 
 // Predictions have a column for each label. They are NaN for one that training never saw.
@@ -50,12 +49,12 @@ func (w *window) train(s *Settings) *Model {
 	m := &Model{Encoder: w.encoder, Usual: make([]Usual, w.LabelCount)}
 	m.Background = w.Points.Take(learn.Random(s.Seed, 0).Perm(w.Points.Rows)[:min(background, w.Points.Rows)])
 	for label, sorted := range w.sorted {
-		good, _ := slices.BinarySearch(sorted, math.Nextafter32(w.thresholds[label], math.MaxFloat32))
-		m.Usual[label] = Usual{len(sorted), w.thresholds[label], quantile(sorted, 0.5), float32(len(sorted)-good) / float32(max(len(sorted), 1))}
+		m.Usual[label] = Usual{len(sorted), w.thresholds[label], quantile(sorted, 0.5)}
 	}
-	if s.Method == MLKNN {
+	switch s.Method {
+	case MLKNN:
 		m.Nearest = trainNearest(w, s)
-	} else if s.Method == Boost {
+	case Boost:
 		m.Boosted = trainBoosted(w, s)
 	}
 	return m
@@ -73,7 +72,7 @@ func (m *Model) predict(points learn.Matrix) *Predictions {
 		case usual.Samples == 0:
 			p.Risks.Values[i], p.Delays.Values[i] = float32(math.NaN()), float32(math.NaN())
 		case m.Nearest == nil && m.Boosted == nil:
-			p.Risks.Values[i], p.Delays.Values[i] = min(usual.BadShare, 0.5), usual.Median
+			p.Risks.Values[i], p.Delays.Values[i] = 0, usual.Median
 		}
 	}
 	return p
@@ -106,13 +105,20 @@ func (s *Samples) Train(settings Settings, thresholds Thresholds, testDays int, 
 	for label, usual := range m.Usual {
 		m.Description.Scores["threshold_"+s.Labels[label]] = float64(usual.Threshold)
 	}
+	if testDays > 0 && s.EndsThin() {
+		testDays++
+	}
 	if testDays > 0 && s.testDays(settings.Window, 1) != nil {
 		results, err := s.Evaluate([]Settings{settings}, thresholds, testDays, progress.Part(float64(testDays)/float64(testDays+1)))
 		if err != nil {
 			return nil, err
 		}
-		if loss, _ := results[0].Mean(HammingLoss); !math.IsNaN(loss) {
-			m.Description.Scores["hamming_loss"], m.Description.Scores["test_days"] = loss, float64(len(results[0].Days))
+		var loss mean
+		for _, day := range results[0].Days {
+			if n := float64(day.Samples); day.Scores[HammingLoss] >= 0 {
+				loss = mean{loss.sum + n*day.Scores[HammingLoss], loss.count + n}
+				m.Description.Scores["hamming_loss"], m.Description.Scores["unseen_rows"] = loss.value(), loss.count
+			}
 		}
 	}
 	return m, nil
@@ -171,11 +177,12 @@ func (m *Model) check() error {
 	}
 	columns, _ := e.columns()
 	_, err := time.LoadLocation(m.Zone)
-	if m.Background.Rows == 0 || m.Background.Columns != len(columns) {
+	switch {
+	case m.Background.Rows == 0 || m.Background.Columns != len(columns):
 		return learn.ErrShape
-	} else if m.Nearest != nil {
+	case m.Nearest != nil:
 		return errors.Join(err, m.Nearest.check(len(columns), len(e.Labels)))
-	} else if m.Boosted != nil {
+	case m.Boosted != nil:
 		return errors.Join(err, m.Boosted.check(len(columns), len(e.Labels)))
 	}
 	return errors.New("it holds no learner that this release knows")

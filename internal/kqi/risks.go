@@ -80,11 +80,11 @@ func (m *Model) explained(points learn.Matrix, g Groups) []GroupRisk {
 }
 
 // MostExplained is how many groups get drivers.
-const MostExplained = 200
+const MostExplained = 50
 
 // findDrivers sees how far a group's risk falls when one feature takes the values of ordinary training rows.
 func (m *Model) findDrivers(points learn.Matrix, groups []GroupRisk) {
-	const trials, notable, mostNamed = 32, 0.02, 3
+	const trials, notable, mostNamed = 256, 0.04, 3
 	_, featureOf := m.Encoder.columns()
 	features := len(m.Encoder.Features)
 	var tried learn.Matrix

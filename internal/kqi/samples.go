@@ -31,7 +31,7 @@ func (m moment) days() float64 { return float64(m.day) + float64(m.clock) }
 
 // timeColumns returns the column of times, or those of the date and the clock.
 func timeColumns(t *table.Table) []int {
-	date, clock := t.Column("date"), t.Column("time")
+	date, clock := t.Column("date"), max(t.Column("time"), t.Column(clockFeature))
 	for row := 0; date >= 0 && clock >= 0 && row < t.Rows(); row++ {
 		if cell := t.Text(row, clock); table.IsClock(cell) {
 			return []int{date, clock}
@@ -161,7 +161,7 @@ func GroupsOf(t *table.Table, name string) (Groups, error) {
 
 // Place returns the nominal feature that is most like a place in the network, or "".
 func (l *Layout) Place() string {
-	for _, word := range strings.Fields("cell cellid ci eci nci site enb enodeb gnb tac group subscriber") {
+	for word := range strings.FieldsSeq("cell cellid ci eci nci site enb enodeb gnb tac group subscriber") {
 		if i := slices.IndexFunc(l.Features, func(f Feature) bool { return f.Nominal && slices.Contains(tabular.Words(f.Name), word) }); i >= 0 {
 			return l.Features[i].Name
 		}
@@ -236,6 +236,12 @@ func (s *Samples) between(first, last Day) span {
 
 // LastDay is the latest that has a sample.
 func (s *Samples) LastDay() Day { return s.moments[0].day }
+
+// EndsThin reports whether the last day has far fewer samples than the one before, as when it has only begun.
+func (s *Samples) EndsThin() bool {
+	last := s.LastDay()
+	return 5*s.between(last, last).size() < s.between(last-1, last-1).size()
+}
 
 // FewestInWindow is the samples that a day needs before it to be a test day.
 const FewestInWindow = 100

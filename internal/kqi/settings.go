@@ -31,6 +31,15 @@ const (
 	Equal  Weighting = "equal"
 )
 
+// Chance says what a ranker does with the weights that shuffled labels would give.
+type Chance string
+
+// The choices. The paper keeps them.
+const (
+	Subtract Chance = "subtract"
+	Keep     Chance = "keep"
+)
+
 // DefaultWindow is the paper's, in days.
 const DefaultWindow = 14
 
@@ -39,6 +48,7 @@ type Settings struct {
 	Method                            Method
 	Window, Top, K, Trees, Iterations int
 	Ranker                            relief.Ranker
+	Chance                            Chance
 	Weights                           Weighting
 	Distance                          neighbors.Distance
 	Seed                              uint64
@@ -47,13 +57,14 @@ type Settings struct {
 // Completed fills in the defaults, and clears what the method doesn't use.
 func (s Settings) Completed() Settings {
 	c := Settings{Method: s.Method, Window: cmp.Or(s.Window, DefaultWindow), Seed: s.Seed}
-	if s.Method == Boost {
+	switch s.Method {
+	case Boost:
 		c.Trees = cmp.Or(s.Trees, 60)
-	} else if s.Method == MLKNN {
+	case MLKNN:
 		c.Top, c.K, c.Weights, c.Distance = s.Top, cmp.Or(s.K, 15), cmp.Or(s.Weights, Ranked), cmp.Or(s.Distance, neighbors.Euclidean)
 	}
 	if c.Top > 0 || c.Weights == Ranked {
-		c.Ranker, c.Iterations = cmp.Or(s.Ranker, relief.Unified), cmp.Or(s.Iterations, 1000)
+		c.Ranker, c.Chance, c.Iterations = cmp.Or(s.Ranker, relief.Unified), cmp.Or(s.Chance, Subtract), cmp.Or(s.Iterations, 1000)
 	}
 	return c
 }
@@ -68,6 +79,6 @@ func (s Settings) List() []method.Setting {
 	}
 	return []method.Setting{
 		number("window", s.Window), {Name: "ranker", Value: string(s.Ranker)}, number("top", s.Top), {Name: "weights", Value: string(s.Weights)}, number("k", s.K),
-		{Name: "distance", Value: string(s.Distance)}, number("iterations", s.Iterations), number("trees", s.Trees),
+		{Name: "distance", Value: string(s.Distance)}, number("iterations", s.Iterations), {Name: "chance", Value: string(s.Chance)}, number("trees", s.Trees),
 	}
 }

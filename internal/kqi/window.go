@@ -1,6 +1,7 @@
 package kqi
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
@@ -142,7 +143,7 @@ type ranking struct {
 }
 
 func (s *Settings) ranking() ranking {
-	return ranking{s.Ranker, relief.Config{Iterations: s.Iterations, K: reliefNeighbors, Distance: s.Distance, Seed: s.Seed}}
+	return ranking{s.Ranker, relief.Config{Iterations: s.Iterations, K: reliefNeighbors, Distance: s.Distance, Seed: s.Seed, Corrects: s.Chance == Subtract}}
 }
 
 // weigh remembers its results, since a sweep asks for the same again.
@@ -155,16 +156,21 @@ func (w *window) weigh(r ranking) []float64 {
 }
 
 // Rank returns each ranker's weights after each iteration, on the last days of the window's length, or on all if that is 0.
-func (s *Samples) Rank(all []Settings, thresholds Thresholds, progress learn.Progress) (steps [][][]float64) {
+func (s *Samples) Rank(all []Settings, thresholds Thresholds, progress learn.Progress) (steps [][][]float64, err error) {
 	of := span{0, len(s.Rows)}
 	if days := all[0].Window; days > 0 {
-		of = s.between(s.LastDay()-Day(days-1), s.LastDay())
+		if of, err = s.lastWindow(days); err != nil {
+			return nil, err
+		}
 	}
 	w := s.window(of, thresholds)
+	if !slices.ContainsFunc(w.Labels, func(l learn.Labels) bool { return l.Has != 0 }) || !slices.ContainsFunc(w.Labels, func(l learn.Labels) bool { return l.Has != l.Known }) {
+		return nil, fmt.Errorf("%s: its delays are all good or all bad, so nothing tells them apart; give another --threshold", s.Name)
+	}
 	for _, settings := range all {
 		r := settings.ranking()
 		steps = append(steps, relief.Rank(r.Ranker, &w.Data, r.Config))
 		progress.Add(1 / float64(len(all)))
 	}
-	return steps
+	return steps, nil
 }

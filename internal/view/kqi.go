@@ -62,7 +62,7 @@ func DayScores(target table.Target, results []kqi.Result, byDay bool) error {
 			}
 			rows = append(rows, row)
 		}
-		row := append(starts[i], table.Integer(uint64(len(r.Days))))
+		row := append(slices.Clone(starts[i]), table.Integer(uint64(len(r.Days))))
 		for m := range kqi.MeasureCount {
 			mean, deviation := r.Mean(m)
 			if row = append(row, score(mean)); m <= kqi.BadRecall {
@@ -81,11 +81,8 @@ func Risks(target table.Target, t *table.Table, labels []string, p *kqi.Predicti
 	var added []table.Column
 	var names []string
 	for _, label := range labels {
-		short := kqi.ShortName(label)
-		added = append(added, detail(table.Column{Name: short + "_bad", Kind: table.TruthKind}), number(short+"_risk", 2), detail(number(short+"_predicted_ms", 1)))
-	}
-	for _, c := range added {
-		names = append(names, c.Name)
+		own := kqi.PredictedColumns(label)
+		added, names = append(added, detail(table.Column{Name: own[0], Kind: table.TruthKind}), number(own[1], 2), detail(number(own[2], 1))), append(names, own...)
 	}
 	indexes, columns := carried(t, names, 4)
 	out := target.NewWriter(append(columns, added...))

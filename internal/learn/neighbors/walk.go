@@ -62,11 +62,11 @@ func (w *walk) mayHold(b *box, s *seeker) bool {
 func (w *walk) visit(b *box, seekers []*seeker) {
 	bottom := len(w.waiting)
 	for _, s := range seekers {
-		if s.home == b || !w.mayHold(b, s) {
-			continue
-		} else if b.rows != nil {
+		switch {
+		case s.home == b || !w.mayHold(b, s):
+		case b.rows != nil:
 			w.scan(b, s)
-		} else {
+		default:
 			w.waiting = append(w.waiting, s)
 		}
 	}

@@ -63,6 +63,9 @@ type Config struct {
 	Iterations, K int
 	Distance      neighbors.Distance
 	Seed          uint64
+	// Corrects takes off what shuffled labels would give. Rows with rare labels are farther apart, so without
+	// it a feature with many values seems to part them from the rest, though it is noise.
+	Corrects bool
 }
 
 // A kind is the rows with the same labels.
@@ -76,6 +79,7 @@ type ranking struct {
 	*Data
 	Config
 	kinds []kind
+	sign  float64 // -1 where the labels are shuffled
 	// sums are the weights' own, or RF-ML's X. products and distances are its XY and Y.
 	sums, products []float64
 	distances      float64
@@ -83,29 +87,33 @@ type ranking struct {
 
 // Rank returns the features' weights as they stand after each iteration. The last are the result.
 func Rank(ranker Ranker, d *Data, c Config) (steps [][]float64) {
-	r := &ranking{Data: d, Config: c, sums: make([]float64, d.features()), products: make([]float64, d.features())}
+	r := &ranking{Data: d, Config: c, sign: 1, sums: make([]float64, d.features()), products: make([]float64, d.features())}
 	running := slices.Repeat([]float64{1}, d.features())
 	metric := d.Metric(c.Distance, running)
-	r.sortIntoKinds(metric)
-	random := learn.Random(c.Seed, 0)
+	random, rankings := learn.Random(c.Seed, 0), []*ranking{r}
+	if r.sortIntoKinds(d.Labels, metric); c.Corrects && ranker != Regression { // whose neighbours don't depend on labels
+		chance := &ranking{Data: d, Config: c, sums: r.sums, sign: -1}
+		chance.sortIntoKinds(learn.Pick(d.Labels, learn.Random(c.Seed, 1).Perm(len(d.Labels))), metric)
+		rankings = append(rankings, chance)
+	}
 	for done := 1.0; done <= float64(c.Iterations); done++ {
 		row := random.IntN(d.Points.Rows)
-		r.search(row, metric)
+		for _, each := range rankings {
+			each.search(row, metric)
+			map[Ranker]func(int){Unified: each.addUnified, ByLabel: each.addByLabel, Regression: each.addRegression}[ranker](row)
+		}
 		weights := make([]float64, len(running))
 		switch ranker {
 		case Unified:
-			r.addUnified(row)
 			for i, sum := range r.sums {
 				running[i], weights[i] = 1+sum/float64(c.Iterations), 1+sum/done
 			}
 			metric = d.Metric(c.Distance, running)
 		case ByLabel:
-			r.addByLabel(row)
 			for i, sum := range r.sums {
 				weights[i] = sum / done
 			}
 		case Regression:
-			r.addRegression(row)
 			for i, x := range r.sums {
 				const tiny = 1e-12 // where no labels differ, or all do, that term is 0
 				weights[i] = r.products[i]/max(r.distances, tiny) - (x-r.products[i])/max(done-r.distances, tiny)
@@ -116,9 +124,9 @@ func Rank(ranker Ranker, d *Data, c Config) (steps [][]float64) {
 	return steps
 }
 
-func (r *ranking) sortIntoKinds(metric *neighbors.Metric) {
+func (r *ranking) sortIntoKinds(all []learn.Labels, metric *neighbors.Metric) {
 	rows := map[learn.Labels][]int32{}
-	for row, labels := range r.Labels {
+	for row, labels := range all {
 		if rows[labels] == nil {
 			r.kinds = append(r.kinds, kind{labels: labels})
 		}
@@ -158,7 +166,7 @@ func (r *ranking) addUnified(row int) {
 		r.addDiffs(r.sums, row, r.nearest(func(other learn.Labels) bool {
 			same, differing := r.Labels[row].Compare(other)
 			return differing-same == factor
-		}), float64(factor))
+		}), r.sign*float64(factor))
 	}
 }
 
@@ -172,8 +180,8 @@ func (r *ranking) addByLabel(row int) {
 			})
 		}
 		if hits, misses := among(true), among(false); isKnown && len(hits) > 0 && len(misses) > 0 {
-			r.addDiffs(r.sums, row, hits, -1/float64(r.LabelCount))
-			r.addDiffs(r.sums, row, misses, 1/float64(r.LabelCount))
+			r.addDiffs(r.sums, row, hits, -r.sign/float64(r.LabelCount))
+			r.addDiffs(r.sums, row, misses, r.sign/float64(r.LabelCount))
 		}
 	}
 }

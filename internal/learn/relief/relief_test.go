@@ -52,3 +52,23 @@ func TestEachRankerPutsPlantedCausesFirst(t *testing.T) {
 		}
 	}
 }
+
+func TestCorrectedWeightsDoNotFavourManyValues(t *testing.T) {
+	random := learn.Random(2, 2)
+	d := &Data{Nominal: []bool{false, true, false}, FeatureOf: learn.Sequence[int](3), LabelCount: 4}
+	for range 3000 {
+		row, labels := []float32{random.Float32(), float32(random.IntN(30)), random.Float32()}, learn.Labels{Known: 15}
+		for label := range d.LabelCount {
+			if float64(row[0])+0.2*random.NormFloat64() > 0.8 {
+				labels.Has |= 1 << label
+			}
+		}
+		d.Points.Append(row)
+		d.Labels = append(d.Labels, labels)
+	}
+	for _, ranker := range Rankers() {
+		if w := Rank(ranker, d, Config{Iterations: 1000, K: 10, Corrects: true})[999]; w[0] <= max(w[1], w[2]) {
+			t.Errorf("%s: %.3f", ranker, w)
+		}
+	}
+}
