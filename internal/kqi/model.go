@@ -164,8 +164,9 @@ func ReadModel(name string, in io.Reader) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	if m.Description = description; m.check() != nil {
-		return nil, learn.Damaged(name, m.check())
+	m.Description = description
+	if err := m.check(); err != nil {
+		return nil, learn.Damaged(name, err)
 	}
 	return m, nil
 }

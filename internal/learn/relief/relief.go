@@ -100,7 +100,14 @@ func Rank(ranker Ranker, d *Data, c Config) (steps [][]float64) {
 		row := random.IntN(d.Points.Rows)
 		for _, each := range rankings {
 			each.search(row, metric)
-			map[Ranker]func(int){Unified: each.addUnified, ByLabel: each.addByLabel, Regression: each.addRegression}[ranker](row)
+			switch ranker {
+			case Unified:
+				each.addUnified(row)
+			case ByLabel:
+				each.addByLabel(row)
+			case Regression:
+				each.addRegression(row)
+			}
 		}
 		weights := make([]float64, len(running))
 		switch ranker {
