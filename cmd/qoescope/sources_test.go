@@ -111,8 +111,6 @@ func TestAFaultOnARealLine(t *testing.T) {
 	far.Run("ip", "route", "add", "default", "via", "198.51.100.1")
 	far.Run("ip", "link", "set", tap.Name, "gso_max_segs", "1")
 	router.Run("sh", "-c", "echo 1 > /proc/sys/net/ipv4/ip_forward")
-	// A veth has a queue for each sending core, which reorders by more than this line's round trip. One core receives in order, where the kernel allows it.
-	router.Run("sh", "-c", "for queue in /sys/class/net/$0/queues/rx-*; do echo 1 > $queue/rps_cpus || true; done", tap.Name)
 
 	var hook net.Listener
 	router.Do(func() (err error) { hook, err = net.Listen("tcp", "127.0.0.1:0"); return err })

@@ -29,13 +29,15 @@ type sender struct {
 	next   uint32 // after the highest byte seen
 	mss    uint16 // what the receiver allows, or 0
 
-	started, finished bool
-	acknowledged      bool // the receiver has been seen to acknowledge
-	stalled           bool // the receiver's window is shut
-	ordered           bool // its packets' order has been seen to change
-	syns              uint8
-	synAt             packet.Time // until it is acknowledged
-	lastSent          packet.Time
+	started, finished   bool
+	acknowledged        bool // the receiver has been seen to acknowledge
+	stalled             bool // the receiver's window is shut
+	ordered             bool // its packets' order has been seen to change
+	identifies, numbers bool // its packets have IP identifiers, and those count them
+	syns                uint8
+	nextID              uint16      // after the identifier of its newest data
+	synAt               packet.Time // until it is acknowledged
+	lastSent            packet.Time
 
 	stamp        uint32 // one of its timestamps, and when that passed, until it is echoed
 	stampAt      packet.Time
@@ -201,8 +203,10 @@ func (f *Flow) closeTCPSlice(now packet.Time) {
 	f.awaitAnswer(now)
 	for d := Up; d <= Down; d++ {
 		s, loss := &f.tcp.senders[d], &f.slice.Loss[d]
-		loss[d.beforeTap()] = Count{uint64(s.sent), uint64(s.lostBefore)}
-		loss[d.afterTap()] = Count{uint64(s.sent), uint64(max(s.lostAfter, 0))}
+		if !f.hidesOrder(s) {
+			loss[d.beforeTap()] = Count{uint64(s.sent), uint64(s.lostBefore)}
+			loss[d.afterTap()] = Count{uint64(s.sent), uint64(max(s.lostAfter, 0))}
+		}
 		s.sent, s.lostBefore, s.lostAfter = 0, 0, min(s.lostAfter, 0)
 	}
 }

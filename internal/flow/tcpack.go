@@ -98,13 +98,16 @@ func isDuplicateSACK(ack, start, end uint32, rest []byte) bool {
 	return !before(ack, end) || len(rest) >= 8 && !before(start, binary.BigEndian.Uint32(rest)) && !before(binary.BigEndian.Uint32(rest[4:]), end)
 }
 
-// takeBack uncounts repeats that the receiver got twice.
+// takeBack uncounts the loss of what the receiver got twice.
 func (s *sender) takeBack(packets uint32) {
 	excused := min(packets, s.needless)
 	disproved := min(packets-excused, s.disprovable)
 	s.needless -= excused
 	s.disprovable -= disproved
 	s.lostAfter -= int32(disproved)
+	// No repeat was counted for the rest, so one of each pair filled a hole, and the other had only been overtaken.
+	overtaken := min(packets-excused-disproved, s.lostBefore)
+	s.lostBefore, s.sent = s.lostBefore-overtaken, s.sent-overtaken
 }
 
 // timeCover times the newest segment covered, unless the receiver may have held its answer back.

@@ -24,7 +24,8 @@ func (f *Flow) addData(p *packet.Packet, d Direction, seq uint32) {
 		s.flight.remove(0, len(s.flight.spans())) // no window is this wide: start afresh
 		s.next = seq
 	}
-	if before(seq, s.next) && s.isCopy(p, &now) {
+	isOld := before(seq, s.next)
+	if isOld && s.isCopy(p, &now) {
 		return
 	}
 	s.ordered, s.lastOrder = s.ordered || s.lastOrder != 0 && s.lastOrder != now.order, now.order
@@ -32,12 +33,13 @@ func (f *Flow) addData(p *packet.Packet, d Direction, seq uint32) {
 		s.sent += s.packets(p.PayloadLength, p.HasTimestamp)
 		f.beginDelivery(p, d)
 	}
-	if before(seq, s.next) {
+	if isOld {
 		f.addOldData(p, d, now)
 		now.start = s.next
 	} else if seq != s.next {
 		s.push(span{at: now.at, start: s.next, end: seq, order: now.order, state: hole})
 	}
+	s.followIDs(p, seq)
 	if before(s.next, now.end) {
 		s.push(now)
 		s.next = now.end
@@ -46,15 +48,15 @@ func (f *Flow) addData(p *packet.Packet, d Direction, seq uint32) {
 
 // isCopy knows a mirror's duplicate that came too late for the decoder: a sender's own repeat has a new order.
 func (s *sender) isCopy(p *packet.Packet, now *span) bool {
-	if !s.ordered || before(s.next, now.end) {
+	if !s.ordered && !s.numbers || before(s.next, now.end) {
 		return false
 	}
 	from, to := s.flight.between(now.start, now.end)
 	if from == to { // it has been acknowledged
-		return now.order == s.lastOrder || sentEarlier(p, s.lastOrder)
+		return s.compare(p, s.lastOrder) <= sentWith
 	}
 	old := &s.flight.spans()[from]
-	return old.state != hole && (old.order == now.order || sentEarlier(p, old.order))
+	return old.state != hole && s.compare(p, old.order) <= sentWith
 }
 
 // isProbe knows a keep-alive, which repeats the last acknowledged byte, and a probe of a shut window.
@@ -86,14 +88,14 @@ func (f *Flow) addOldData(p *packet.Packet, d Direction, now span) {
 	var lateBytes, repeatedBytes uint32
 	for i, spans := from, s.flight.spans(); i < to; i++ {
 		old := &spans[i]
-		soon := now.at.Sub(old.at) < f.path.reorderWindow()
+		soon, sent := now.at.Sub(old.at) < f.path.reorderWindow(), s.compare(p, old.order)
 		switch {
 		case old.state == hole:
-			if !soon && !sentEarlier(p, old.order) {
+			if !soon && sent != sentEarlier {
 				lateBytes += old.end - old.start
 			}
 			old.state = seen
-		case soon && now.order == old.order: // a copy, made by the network or a slow mirror
+		case soon && now.order == old.order && sent != sentLater: // a copy, made by the network or a slow mirror
 			continue
 		default:
 			repeatedBytes += old.end - old.start
@@ -130,13 +132,4 @@ func (f *Flow) noteStall(d Direction, now packet.Time) {
 		f.addOutage(upTo.Sub(max(since, s.stallCounted)), d.afterTap())
 		s.stallCounted = upTo
 	}
-}
-
-// sentEarlier reports whether p left its sender before the packet with the given order: it was overtaken, not sent again.
-func sentEarlier(p *packet.Packet, order uint32) bool {
-	const furthestOvertaken = 128 // packets; short, because some hosts' identifiers are random
-	if p.HasTimestamp {
-		return before(p.Timestamp, order)
-	}
-	return uint16(order)-p.ID-1 < furthestOvertaken
 }

@@ -99,6 +99,7 @@ type Segment struct {
 	SYN, FIN, RST bool
 	NoACK         bool
 	WindowShut    bool
+	ID            uint16      // the IP identifier that an End gives it, in place of one by the time
 	MSS           uint16      // no option if 0
 	Stamp, Echo   uint32      // no option if Stamp is 0
 	SACK          [][2]uint32 // each block's start and end

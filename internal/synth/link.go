@@ -1,6 +1,7 @@
 package synth
 
 import (
+	"cmp"
 	"net/netip"
 	"time"
 )
@@ -41,7 +42,7 @@ func (e *End) Segment(at time.Duration, s Segment) {
 		blocks = append(blocks, [2]uint32{block[0] + e.peer.Origin + 1, block[1] + e.peer.Origin + 1})
 	}
 	s.SACK = blocks
-	e.capture.Add(at, Framed(TCP(e.Address, e.peer.Address, idAt(at), s)))
+	e.capture.Add(at, Framed(TCP(e.Address, e.peer.Address, cmp.Or(s.ID, idAt(at)), s)))
 }
 
 // FullSegment is the payload of the connections that Connect opens.
