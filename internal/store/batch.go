@@ -2,9 +2,7 @@ package store
 
 import (
 	"cmp"
-	"context"
 	"database/sql/driver"
-	"maps"
 	"net/netip"
 	"slices"
 	"time"
@@ -41,10 +39,13 @@ type Page struct {
 
 // A Batch gathers records and page loads, to be stored together. The zero value is empty.
 type Batch struct {
-	slices []sliceRow
+	slices []keyedSlice
 	pages  []Page
-	totals [len(dimensions)]map[totalKey]*totalRow
-	counts []byte // room for the slices'
+	// totals lacks the subscribers' slices. Their totals are nearly as many, and are cheaper to find by sorting.
+	totals [len(dimensions)]totals
+	// The room for further slices and their counts.
+	rows   []sliceRow
+	counts []byte
 	// tried is the batch of the last attempt to save it.
 	tried driver.Value
 }
@@ -54,17 +55,47 @@ type totalKey struct {
 	service   service.Service
 }
 
+// compare gives the order in which rows are written, so that a search for one subscriber can skip most.
+func (k totalKey) compare(other totalKey) int {
+	switch {
+	case k.start != other.start:
+		return cmp.Compare(k.start, other.start)
+	case k.id != other.id:
+		return cmp.Compare(k.id, other.id)
+	}
+	return cmp.Compare(k.service, other.service)
+}
+
 type totalRow struct {
 	Total
 	name   string
 	groups []string
 }
 
+type totals map[totalKey]*totalRow
+
+func (t *totals) add(key totalKey, name string, groups []string, one *Total) {
+	row := (*t)[key]
+	if row == nil {
+		if row = (&totalRow{name: name}); *t == nil {
+			*t = totals{}
+		}
+		(*t)[key] = row
+	}
+	row.groups = groups
+	row.Merge(one)
+}
+
+type keyedSlice struct {
+	totalKey // the subscriber's
+	*sliceRow
+}
+
 type sliceRow struct {
-	totalKey
 	measures
 	flow, network              int64
 	name, address, domain, app string
+	groups                     []string
 	server                     netip.AddrPort
 	clientPort                 uint16
 	protocol                   packet.Protocol
@@ -76,7 +107,7 @@ func (b *Batch) Rows() int { return len(b.slices) + len(b.pages) }
 
 // Add takes a record of one slice.
 func (b *Batch) Add(r *pipeline.Record, owner *Owner, server Server) {
-	const chunk, roomy = 64 << 10, 2 << 10
+	const rowsAtOnce, bytesAtOnce, roomy = 256, 64 << 10, 2 << 10
 	one := Total{Total: pipeline.Total{Slice: *r.Slice, Tally: r.Tally}, Lasting: r.Last.Sub(r.First)}
 	if r.IsFirst {
 		one.Flows = 1
@@ -85,14 +116,18 @@ func (b *Batch) Add(r *pipeline.Record, owner *Owner, server Server) {
 		one.ControlBytes = r.TotalBytes()
 	}
 	if cap(b.counts) < roomy {
-		b.counts = make([]byte, 0, chunk)
+		b.counts = make([]byte, 0, bytesAtOnce)
 	}
-	row := sliceRow{
-		totalKey{floor(r.Period.UTC().Unix(), bySlice.seconds()), idOf(owner.Name), r.Service}, one.measures(b.counts), int64(r.FlowKey()), idOf(server.Network),
-		owner.Name, owner.Address, server.Domain, r.App, netip.AddrPortFrom(server.Address, r.Server.Port()), r.Client.Port(), r.Protocol, r.Source,
+	if len(b.rows) == 0 {
+		b.rows = make([]sliceRow, rowsAtOnce)
 	}
-	b.slices, b.counts = append(b.slices, row), row.counts[len(row.counts):]
-	b.count(&one, row.totalKey, owner, r.App, server.Network)
+	key, row := totalKey{floor(r.Period.UTC().Unix(), bySlice.seconds()), idOf(owner.Name), r.Service}, &b.rows[0]
+	*row = sliceRow{
+		one.measures(b.counts), int64(r.FlowKey()), idOf(server.Network), owner.Name, owner.Address, server.Domain, r.App, owner.Groups,
+		netip.AddrPortFrom(server.Address, r.Server.Port()), r.Client.Port(), r.Protocol, r.Source,
+	}
+	b.slices, b.rows, b.counts = append(b.slices, keyedSlice{key, row}), b.rows[1:], row.counts[len(row.counts):]
+	b.count(&one, key, owner.Groups, r.App, server.Network)
 }
 
 // AddPage keeps the page's lists.
@@ -100,119 +135,29 @@ func (b *Batch) AddPage(p *Page, kind service.Service, app string) {
 	if b.pages = append(b.pages, *p); p.Connect >= 0 && p.Get >= 0 {
 		var one Total
 		one.addPage(max(p.DNS, 0) + p.Connect + p.Get)
-		b.count(&one, totalKey{floor(p.At.Unix(), bySlice.seconds()), idOf(p.Name), kind}, &p.Owner, app, p.Network)
+		key := totalKey{floor(p.At.Unix(), bySlice.seconds()), idOf(p.Name), kind}
+		b.totals[slices.Index(dimensions[:], Subscribers)].add(key, p.Name, p.Groups, &one)
+		b.count(&one, key, p.Groups, app, p.Network)
 	}
 }
 
-// count takes the key of the subscriber's total.
-func (b *Batch) count(one *Total, key totalKey, owner *Owner, app, network string) {
+// count adds to every total but the subscriber's, whose key it takes.
+func (b *Batch) count(one *Total, key totalKey, groups []string, app, network string) {
 	for i, d := range dimensions {
-		add := func(name string, id int64, groups []string) {
-			key.id = id
-			row := b.totals[i][key]
-			if row == nil {
-				if row = (&totalRow{name: name}); b.totals[i] == nil {
-					b.totals[i] = map[totalKey]*totalRow{}
-				}
-				b.totals[i][key] = row
+		add := func(names ...string) {
+			for _, name := range names {
+				b.totals[i].add(totalKey{key.start, idOf(name), key.service}, name, nil, one)
 			}
-			row.groups = groups
-			row.Merge(one)
 		}
 		switch d {
-		case Subscribers:
-			add(owner.Name, key.id, owner.Groups)
 		case Groups:
-			for _, group := range owner.Groups {
-				add(group, idOf(group), nil)
-			}
+			add(groups...)
 		case Services:
-			add(key.service.String(), idOf(key.service.String()), nil)
+			add(key.service.String())
 		case Apps:
-			add(app, idOf(app), nil)
+			add(app)
 		case Networks:
-			add(network, idOf(network), nil)
+			add(network)
 		}
 	}
-}
-
-// Save writes a batch. It may be called again after an error, which need not mean that nothing was stored.
-func (s *Store) Save(ctx context.Context, b *Batch) error {
-	return s.Write(ctx, func(w *Writer) error {
-		if b.tried != nil {
-			var rows int
-			query := sqlf("SELECT count(*) FROM (SELECT batch FROM %s UNION ALL SELECT batch FROM %s) WHERE batch = %d", slicesTable, pagesTable, b.tried)
-			if err := w.tx.Query(ctx, query, []any{&rows}, nothing); err != nil || rows > 0 {
-				return err
-			}
-		}
-		b.tried = w.batch
-		return w.Add(b)
-	})
-}
-
-// Add stores a batch, which stays as it is. A total whose period has been rolled up already goes to that level too.
-func (w *Writer) Add(b *Batch) error {
-	var row []driver.Value
-	probe, model := driver.Value(w.store.config.Probe), driver.Value(w.store.config.Model)
-	for i := range b.slices {
-		s := &b.slices[i]
-		row = s.appendTo(append(row[:0], w.batch, s.start, s.id, clean(s.name), int64(s.service), s.flow, s.network, probe, model, s.address, int64(s.clientPort),
-			s.server.Addr().AppendTo(nil), int64(s.server.Port()), int64(s.protocol), clean(s.domain), clean(s.app), int64(s.source)))
-		if err := w.tx.Append(slicesTable, row); err != nil {
-			return err
-		}
-	}
-	for i := range b.pages {
-		if err := w.addPage(&b.pages[i]); err != nil {
-			return err
-		}
-	}
-	for i, d := range dimensions {
-		for l, totals := bySlice, b.totals[i]; len(totals) > 0; l++ {
-			if err := w.addTotals(totalsTable(d, l), totals); err != nil {
-				return err
-			}
-			totals = w.late(totals, l+1)
-		}
-	}
-	return nil
-}
-
-// late merges into a level's periods the totals that its roll-up has passed.
-func (w *Writer) late(totals map[totalKey]*totalRow, l level) map[totalKey]*totalRow {
-	merged := map[totalKey]*totalRow{}
-	for key, row := range totals {
-		if l < levels && key.start < w.marks[l] {
-			if key.start = floor(key.start, l.seconds()); merged[key] == nil {
-				merged[key] = &totalRow{name: row.name, groups: row.groups}
-			}
-			merged[key].Merge(&row.Total)
-		}
-	}
-	return merged
-}
-
-// addTotals writes them in order, so that a search for one subscriber can skip most.
-func (w *Writer) addTotals(table string, totals map[totalKey]*totalRow) error {
-	var room []byte
-	for _, key := range slices.SortedFunc(maps.Keys(totals), func(a, b totalKey) int {
-		if a.start != b.start {
-			return cmp.Compare(a.start, b.start)
-		}
-		return cmp.Compare(a.id, b.id)
-	}) {
-		t := totals[key]
-		m := t.measures(room[:0])
-		room = m.counts
-		if err := w.addTotal(table, w.batch, key, clean(t.name), joinGroups(t.groups), &m); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (w *Writer) addTotal(table string, batch driver.Value, key totalKey, name, groups string, m *measures) error {
-	w.row = m.appendTo(append(w.row[:0], batch, key.start, key.id, name, int64(key.service), groups))
-	return w.tx.Append(table, w.row)
 }

@@ -35,7 +35,7 @@ func (s *Store) Flows(ctx context.Context, r Range, f Filter, network string, l 
 	byKey := map[int64]Flow{}
 	var key int64
 	var one Flow
-	var m merger
+	var m measures
 	query := slicesIn(r, append(where, oneOf("flow", keys))...).around(
 		"SELECT flow, max(name), max(client), min(server), min(client_port), min(server_port), min(protocol), max(domain), min(probe), max(model), max(app), min(service), min(source), "+merged+" FROM ", " GROUP BY flow")
 	into := m.after(&key, &one.Subscriber, &one.Client, &one.Server, &one.ClientPort, &one.ServerPort, &one.Protocol, &one.Domain, &one.Probe, &one.Model, &one.App, &one.Service, &one.Source)

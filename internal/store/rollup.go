@@ -89,7 +89,7 @@ func (w *Writer) rollUp(d Dimension, l level, period SQL) error {
 			l.seconds(), merged, source, period.Text, low, high)
 		var all []group
 		var g group
-		var m merger
+		var m measures
 		if err := w.tx.Query(w.ctx, query, m.after(&g.start, &g.id, &g.service, &g.batch, &g.name, &g.groups), func() error {
 			total := m.total()
 			g.measures = total.measures(nil)

@@ -93,13 +93,13 @@ func appendNumber(b []byte, n uint64) []byte {
 	return append(b, byte(n))
 }
 
-func cutNumber(text string) (n uint64, rest string) {
+func cutNumber(text []byte) (n uint64, rest []byte) {
 	for i := range len(text) {
 		if n |= uint64(text[i]&63) << (6 * i); text[i] < 64 {
 			return n, text[i+1:]
 		}
 	}
-	return n, ""
+	return n, nil
 }
 
 func (t *Total) ownCounters() [5]*uint64 {
@@ -138,10 +138,10 @@ func (t *Total) appendCounts(b []byte) []byte {
 	return b
 }
 
-func (t *Total) addCounts(text string) {
+func (t *Total) addCounts(text []byte) {
 	slice, own, histograms := t.Counters(), t.ownCounters(), t.histograms()
 	var tally [mos.TallyCounters]*uint64
-	for text != "" {
+	for len(text) > 0 {
 		var key, count uint64
 		key, text = cutNumber(text)
 		count, text = cutNumber(text)
@@ -193,19 +193,15 @@ func (m *measures) appendTo(row []driver.Value) []driver.Value {
 	return append(row, m.first, m.last, m.minRTT, m.lowest, m.counts)
 }
 
-// merged selects a group's measures, and a merger takes them.
+// merged selects a group's measures, all but the brief.
 const merged = "min(first_at), max(last_at), min(min_rtt), min(lowest), string_agg(counts, '')"
 
-type merger struct {
-	first, last, minRTT, lowest int64
-	counts                      string
-}
-
-func (m *merger) after(into ...any) []any {
+// after returns where to scan a row that ends with merged.
+func (m *measures) after(into ...any) []any {
 	return append(into, &m.first, &m.last, &m.minRTT, &m.lowest, &m.counts)
 }
 
-func (m *merger) total() (t Total) {
+func (m *measures) total() (t Total) {
 	if t.addCounts(m.counts); m.first != none {
 		t.First, t.Last = packet.Time(m.first), packet.Time(m.last)
 	}

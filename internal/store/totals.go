@@ -101,7 +101,7 @@ func (s *Store) List(ctx context.Context, d Dimension, asked Range, f Filter, l 
 	var id, start int64
 	var kind service.Service
 	var name, groups string
-	var m merger
+	var m measures
 	query := rowsOf(d, segments, append(f.conditions(), oneOf("id", ids))...).around("SELECT id, service, max(start), min(name), argMax(member_of, start), "+merged+" FROM ", " GROUP BY id, service")
 	err = s.engine.Query(ctx, query, m.after(&id, &kind, &start, &name, &groups), func() error {
 		row, total := &rows[places[id]], m.total()
@@ -161,7 +161,7 @@ func (s *Store) Series(ctx context.Context, d Dimension, asked Range, f Filter, 
 	}
 	series := &Series{Range: covered.toRange(), Step: time.Duration(seconds) * time.Second}
 	var start int64
-	var m merger
+	var m measures
 	query := rowsOf(d, segments, f.conditions()...).around(fmt.Sprintf("SELECT start - start %% %d AS period, %s FROM ", seconds, merged), " GROUP BY period ORDER BY period")
 	return series, s.engine.Query(ctx, query, m.after(&start), func() error {
 		series.Points = append(series.Points, Point{time.Unix(start, 0).UTC(), m.total()})
@@ -214,7 +214,7 @@ func (s *Store) EachUse(ctx context.Context, r Range, each func(subscriber strin
 	_, segments := st.plan(r.span(bySlice.seconds()), byDay)
 	var name string
 	var kind service.Service
-	var m merger
+	var m measures
 	for part := range parts {
 		query := rowsOf(Subscribers, segments, sqlf("id != 0 AND abs(id %% %d) = %d", parts, part)).around("SELECT min(name), service, "+merged+" FROM ", " GROUP BY id, service ORDER BY id, service")
 		if err := s.engine.Query(ctx, query, m.after(&name, &kind), func() error { return each(name, kind, new(m.total())) }); err != nil {

@@ -13,9 +13,10 @@ import (
 )
 
 const (
-	// batchRows ends a batch before its time, and mostBatches wait while the store is slow or full. Later records are dropped.
-	batchRows   = 100_000
-	mostBatches = 6
+	// liveRows ends a batch before its time. The larger one is, the fewer totals it has for its rows, and the database writes it past its log.
+	liveRows = 500_000
+	// mostBatches wait while the store is slow or full. Later records are dropped.
+	mostBatches = 3
 )
 
 // A Recorder is the sink of every live source. It is safe for concurrent use.
@@ -48,7 +49,7 @@ func NewRecorder(s *store.Store, labels *Labels, log *slog.Logger) *Recorder {
 func (r *Recorder) Add(record *pipeline.Record) error {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	if r.batches[len(r.batches)-1].Rows() >= batchRows {
+	if r.batches[len(r.batches)-1].Rows() >= liveRows {
 		if len(r.batches) >= mostBatches && !r.isDraining {
 			r.status.Dropped++
 			return nil

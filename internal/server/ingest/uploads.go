@@ -22,6 +22,9 @@ import (
 	"github.com/qoescope/qoescope/internal/table"
 )
 
+// batchRows of an upload are in memory at once.
+const batchRows = 100_000
+
 // Limits bound an upload, before and after it is decompressed.
 type Limits struct {
 	Capture, Table quantity.Size
