@@ -182,7 +182,7 @@ func (p *pageTable) write(w *store.Writer) error {
 		if err != nil {
 			kind = service.WebBrowsing
 		}
-		if batch.AddPage(&page, kind, ""); batch.Rows() >= batchRows || row == p.Rows()-1 {
+		if batch.AddPage(&page, kind, ""); batch.Rows() >= uploadRows || row == p.Rows()-1 {
 			if err := w.Add(batch); err != nil {
 				return stored(err)
 			}

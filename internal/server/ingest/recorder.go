@@ -21,10 +21,11 @@ const (
 
 // A Recorder is the sink of every live source. It is safe for concurrent use.
 type Recorder struct {
-	store  *store.Store
-	labels *Labels
-	log    *slog.Logger
-	isDue  chan struct{}
+	store     *store.Store
+	labels    *Labels
+	log       *slog.Logger
+	isDue     chan struct{}
+	batchRows int
 
 	flushing   sync.Mutex
 	mutex      sync.Mutex
@@ -42,14 +43,14 @@ type Status struct {
 
 // NewRecorder returns one that holds nothing.
 func NewRecorder(s *store.Store, labels *Labels, log *slog.Logger) *Recorder {
-	return &Recorder{store: s, labels: labels, log: log, isDue: make(chan struct{}, 1), batches: []*store.Batch{{}}}
+	return &Recorder{store: s, labels: labels, log: log, isDue: make(chan struct{}, 1), batchRows: liveRows, batches: []*store.Batch{{}}}
 }
 
 // Add never waits for the store, since a source that waited would lose packets without knowing whose.
 func (r *Recorder) Add(record *pipeline.Record) error {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	if r.batches[len(r.batches)-1].Rows() >= liveRows {
+	if r.batches[len(r.batches)-1].Rows() >= r.batchRows {
 		if len(r.batches) >= mostBatches && !r.isDraining {
 			r.status.Dropped++
 			return nil

@@ -22,8 +22,8 @@ import (
 	"github.com/qoescope/qoescope/internal/table"
 )
 
-// batchRows of an upload are in memory at once.
-const batchRows = 100_000
+// uploadRows of an upload are in memory at once.
+const uploadRows = 100_000
 
 // Limits bound an upload, before and after it is decompressed.
 type Limits struct {
@@ -239,7 +239,7 @@ func (u *Uploads) score(ctx context.Context, w *store.Writer, f *file, stream *p
 		if r.Page == nil {
 			f.count(r.First.UTC(), r.Last.UTC())
 		}
-		if labels.add(batch, r); batch.Rows() >= batchRows {
+		if labels.add(batch, r); batch.Rows() >= uploadRows {
 			err, batch = w.Add(batch), new(store.Batch)
 		}
 		return stored(err)
