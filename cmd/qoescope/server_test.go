@@ -70,7 +70,7 @@ func (s *server) launch() {
 	s.t.Helper()
 	args := []string{"qoescope", "serve", "--config", filepath.Join(s.folder, "config.yaml"), "--data", s.data}
 	if s.process = exec.Command(args[0], args[1:]...); s.network != nil {
-		s.process = s.network.Command(args...)
+		s.process = s.network.Command(append([]string{"setpriv", "--bounding-set", "-all,+net_raw"}, args...)...) // all that capture may need
 	}
 	log, err := os.Create(filepath.Join(s.folder, "log"))
 	s.must(err)
