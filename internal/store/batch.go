@@ -53,6 +53,16 @@ type Batch struct {
 type totalKey struct {
 	start, id int64
 	service   service.Service
+	// membership stands for a subscriber's groups, so that each group gets only the traffic of their time in it.
+	membership int64
+}
+
+func keyOf(at time.Time, owner *Owner, kind service.Service) totalKey {
+	key := totalKey{start: floor(at.Unix(), bySlice.seconds()), id: idOf(owner.Name), service: kind}
+	for _, group := range owner.Groups {
+		key.membership += idOf(group)
+	}
+	return key
 }
 
 // compare gives the order in which rows are written, so that a search for one subscriber can skip most.
@@ -63,7 +73,7 @@ func (k totalKey) compare(other totalKey) int {
 	case k.id != other.id:
 		return cmp.Compare(k.id, other.id)
 	}
-	return cmp.Compare(k.service, other.service)
+	return cmp.Or(cmp.Compare(k.service, other.service), cmp.Compare(k.membership, other.membership))
 }
 
 type totalRow struct {
@@ -77,12 +87,11 @@ type totals map[totalKey]*totalRow
 func (t *totals) add(key totalKey, name string, groups []string, one *Total) {
 	row := (*t)[key]
 	if row == nil {
-		if row = (&totalRow{name: name}); *t == nil {
+		if row = (&totalRow{name: name, groups: groups}); *t == nil {
 			*t = totals{}
 		}
 		(*t)[key] = row
 	}
-	row.groups = groups
 	row.Merge(one)
 }
 
@@ -121,7 +130,7 @@ func (b *Batch) Add(r *pipeline.Record, owner *Owner, server Server) {
 	if len(b.rows) == 0 {
 		b.rows = make([]sliceRow, rowsAtOnce)
 	}
-	key, row := totalKey{floor(r.Period.UTC().Unix(), bySlice.seconds()), idOf(owner.Name), r.Service}, &b.rows[0]
+	key, row := keyOf(r.Period.UTC(), owner, r.Service), &b.rows[0]
 	*row = sliceRow{
 		one.measures(b.counts), int64(r.FlowKey()), idOf(server.Network), owner.Name, owner.Address, server.Domain, r.App, owner.Groups,
 		netip.AddrPortFrom(server.Address, r.Server.Port()), r.Client.Port(), r.Protocol, r.Source,
@@ -135,7 +144,7 @@ func (b *Batch) AddPage(p *Page, kind service.Service, app string) {
 	if b.pages = append(b.pages, *p); p.Connect >= 0 && p.Get >= 0 {
 		var one Total
 		one.addPage(max(p.DNS, 0) + p.Connect + p.Get)
-		key := totalKey{floor(p.At.Unix(), bySlice.seconds()), idOf(p.Name), kind}
+		key := keyOf(p.At, &p.Owner, kind)
 		b.totals[slices.Index(dimensions[:], Subscribers)].add(key, p.Name, p.Groups, &one)
 		b.count(&one, key, p.Groups, app, p.Network)
 	}
@@ -146,7 +155,7 @@ func (b *Batch) count(one *Total, key totalKey, groups []string, app, network st
 	for i, d := range dimensions {
 		add := func(names ...string) {
 			for _, name := range names {
-				b.totals[i].add(totalKey{key.start, idOf(name), key.service}, name, nil, one)
+				b.totals[i].add(totalKey{start: key.start, id: idOf(name), service: key.service}, name, nil, one)
 			}
 		}
 		switch d {

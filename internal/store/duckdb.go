@@ -172,6 +172,16 @@ func (d *duck) Query(ctx context.Context, query SQL, into []any, each func() err
 	return d.explain(scan(rows, err, into, each))
 }
 
+// Search avoids a list after IN, which DuckDB turns into a join that first reads all columns of all rows. A search is made
+// in the scan, in half the time, but compares each row with each id.
+func (*duck) Search(column string, ids []int64) SQL {
+	const mostSearched = 200
+	if len(ids) > 1 && len(ids) <= mostSearched {
+		return sqlf("list_contains([%s], %s)", listOf(ids), column)
+	}
+	return oneOf(column, ids)
+}
+
 func (d *duck) exec(ctx context.Context, statements string) error {
 	if err := d.acquire(); err != nil {
 		return err

@@ -12,6 +12,8 @@ import (
 // An Engine is a database. It runs the store's SQL, which keeps to what DuckDB and ClickHouse both take.
 type Engine interface {
 	Reader
+	// Search is oneOf, in the form that finds a few rows among millions fastest.
+	Search(column string, ids []int64) SQL
 	// Begin starts a transaction, whose queries all see one moment.
 	Begin(ctx context.Context) (Transaction, error)
 	// Size returns the bytes in use, and about how many of them are not of deleted rows, which give theirs back only in time.
@@ -62,18 +64,15 @@ func join(separator string, parts ...SQL) (all SQL) {
 
 func (s SQL) around(before, after string) SQL { return SQL{before + s.Text + after, s.Args} }
 
-func oneOf(column string, ids []int64) SQL {
+// oneOf is a condition that a column has one of some ids.
+func oneOf(column string, ids []int64) SQL { return sqlf("%s IN (%s)", column, listOf(ids)) }
+
+func listOf(ids []int64) string {
 	list := make([]string, len(ids))
 	for i, id := range ids {
 		list[i] = strconv.FormatInt(id, 10)
 	}
-	// DuckDB turns a list after IN into a join, which first reads all columns of all rows. A search is made in the scan,
-	// in half the time, but compares each row with each id.
-	const mostSearched = 200
-	if len(ids) > 1 && len(ids) <= mostSearched {
-		return sqlf("list_contains([%s], %s)", strings.Join(list, ","), column)
-	}
-	return sqlf("%s IN (%s)", column, strings.Join(list, ","))
+	return strings.Join(list, ",")
 }
 
 // ErrFull says that the disk has no room. The store takes writes again once it has.

@@ -36,7 +36,7 @@ func (s *Store) Flows(ctx context.Context, r Range, f Filter, network string, l 
 	var key int64
 	var one Flow
 	var m measures
-	query := slicesIn(r, append(where, oneOf("flow", keys))...).around(
+	query := slicesIn(r, append(where, s.engine.Search("flow", keys))...).around(
 		"SELECT flow, max(name), max(client), min(server), min(client_port), min(server_port), min(protocol), max(domain), min(probe), max(model), max(app), min(service), min(source), "+merged+" FROM ", " GROUP BY flow")
 	into := m.after(&key, &one.Subscriber, &one.Client, &one.Server, &one.ClientPort, &one.ServerPort, &one.Protocol, &one.Domain, &one.Probe, &one.Model, &one.App, &one.Service, &one.Source)
 	err = s.engine.Query(ctx, query, into, func() error {

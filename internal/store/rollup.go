@@ -85,7 +85,7 @@ func (w *Writer) rollUp(d Dimension, l level, period SQL) error {
 		if part == parts-1 {
 			high = math.MaxInt64
 		}
-		query := sqlf("SELECT start - start %% %d AS period, id, service, max(batch), min(name), argMax(member_of, batch), %s FROM %s WHERE %s AND id BETWEEN %d AND %d GROUP BY period, id, service ORDER BY period, id",
+		query := sqlf("SELECT start - start %% %d AS period, id, service, max(batch), min(name), member_of, %s FROM %s WHERE %s AND id BETWEEN %d AND %d GROUP BY period, id, service, member_of ORDER BY period, id",
 			l.seconds(), merged, source, period.Text, low, high)
 		var all []group
 		var g group

@@ -96,7 +96,7 @@ func (w *Writer) totalsAt(d Dimension, l level) *totalsWriter {
 
 func (w *totalsWriter) add(key totalKey, t *totalRow) error {
 	if next := w.level + 1; next < levels && key.start < w.marks[next] {
-		w.late.add(totalKey{floor(key.start, next.seconds()), key.id, key.service}, t.name, t.groups, &t.Total)
+		w.late.add(totalKey{floor(key.start, next.seconds()), key.id, key.service, key.membership}, t.name, t.groups, &t.Total)
 	}
 	m := t.measures(w.room[:0])
 	w.room = m.counts

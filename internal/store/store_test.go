@@ -388,3 +388,38 @@ func TestALaterFormatIsRefused(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestAGroupHasOnlyTheTrafficOfAMembersTimeInIt(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, Retention{})
+	visit := func(b *Batch, at time.Time, cell string, bytes uint64) {
+		first := packet.Time(at.UnixNano())
+		b.Add(&pipeline.Record{Period: first, Slice: &flow.Slice{First: first, Last: first, Packets: [2]uint64{1}, Bytes: [2]uint64{bytes}}}, &Owner{Name: "mobile", Groups: []string{cell}}, Server{})
+	}
+	for round, isRolledUp := range []bool{false, true, true} { // the last round is late for every level
+		b := new(Batch)
+		visit(b, noon.Add(2*time.Second), "cell:B", 1)
+		visit(b, noon.Add(time.Second), "cell:A", 100)
+		if f.must(f.Save(t.Context(), b)); isRolledUp {
+			f.pass(2 * day)
+			f.must(f.RollUp(t.Context()))
+		}
+		for cell, bytes := range map[string]uint64{"cell:A": 100, "cell:B": 1, "": 101} {
+			rows, _, err := f.List(t.Context(), Subscribers, always, Filter{Group: cell}, Listing{Limit: 10})
+			if f.must(err); len(rows) != 1 || rows[0].TotalBytes() != bytes*uint64(round+1) || rows[0].Groups[0] != cmp.Or(cell, "cell:B") {
+				t.Errorf("round %d, %q: %+v", round, cell, rows)
+			}
+		}
+	}
+}
+
+func TestASeriesKeepsToItsLimit(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, Retention{})
+	for _, seconds := range []int64{49_970, 49_990, 54_900, 300_010, 329_000} {
+		series, err := f.Series(t.Context(), Services, Range{noon, noon.Add(time.Duration(seconds) * time.Second)}, Filter{}, 10*time.Second)
+		if f.must(err); series.To.Sub(series.From)/series.Step > MostPoints {
+			t.Errorf("%d s get a step of %v", seconds, series.Step)
+		}
+	}
+}

@@ -74,6 +74,12 @@ func (s *Store) rank(ctx context.Context, key string, rows SQL, l Listing) (keys
 	return keys, err
 }
 
+// A total of page loads alone has no last packet.
+const (
+	lastSeen     = "greatest(last_at / 1e9, start)"
+	latestGroups = "argMax(member_of, " + lastSeen + ")"
+)
+
 // A Row is one name's total.
 type Row struct {
 	Name string
@@ -94,22 +100,23 @@ func (s *Store) List(ctx context.Context, d Dimension, asked Range, f Filter, l 
 	if err != nil || ids == nil {
 		return nil, covered.toRange(), err
 	}
-	rows, latest, places := make([]Row, len(ids)), make([]int64, len(ids)), map[int64]int{}
+	rows, latest, places := make([]Row, len(ids)), make([]float64, len(ids)), map[int64]int{}
 	for i, id := range ids {
 		places[id] = i
 	}
-	var id, start int64
+	var id int64
+	var at float64
 	var kind service.Service
 	var name, groups string
 	var m measures
-	query := rowsOf(d, segments, append(f.conditions(), oneOf("id", ids))...).around("SELECT id, service, max(start), min(name), argMax(member_of, start), "+merged+" FROM ", " GROUP BY id, service")
-	err = s.engine.Query(ctx, query, m.after(&id, &kind, &start, &name, &groups), func() error {
+	query := rowsOf(d, segments, append(f.conditions(), s.engine.Search("id", ids))...).around("SELECT id, service, max("+lastSeen+"), min(name), "+latestGroups+", "+merged+" FROM ", " GROUP BY id, service")
+	err = s.engine.Query(ctx, query, m.after(&id, &kind, &at, &name, &groups), func() error {
 		row, total := &rows[places[id]], m.total()
 		if row.Services == nil {
 			row.Name, row.Services = name, map[service.Service]*Total{}
 		}
-		if row.Merge(&total); start >= latest[places[id]] {
-			row.Groups, latest[places[id]] = splitGroups(groups), start
+		if row.Merge(&total); at >= latest[places[id]] {
+			row.Groups, latest[places[id]] = splitGroups(groups), at
 		}
 		row.Services[kind] = &total
 		return nil
@@ -147,7 +154,7 @@ type Series struct {
 // Series takes a step that is a multiple of 10 s. It lengthens that where finer totals have expired, or would be too many.
 func (s *Store) Series(ctx context.Context, d Dimension, asked Range, f Filter, step time.Duration) (*Series, error) {
 	st, whole := s.currentState(), asked.span(bySlice.seconds())
-	seconds := ceil(max(int64(step/time.Second), (whole.to-whole.from)/(MostPoints-2), 1), bySlice.seconds())
+	seconds := ceil(max(int64(step/time.Second), (whole.to-whole.from)/(MostPoints-2)+1), bySlice.seconds())
 	var covered span
 	var segments []segment
 	for l := range levels {
@@ -184,7 +191,7 @@ func (s *Store) Summaries(ctx context.Context, d Dimension, ranges []Range, f Fi
 		_, some := st.plan(r.span(bySlice.seconds()), byDay)
 		segments = append(segments, some...)
 	}
-	return s.summaries(ctx, "argMax(member_of, start)", rowsOf(d, segments, f.conditions()...))
+	return s.summaries(ctx, latestGroups, rowsOf(d, segments, f.conditions()...))
 }
 
 // Users returns the summary of each subscriber's flows to a server network.
