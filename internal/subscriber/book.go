@@ -153,18 +153,20 @@ func (b *book) end(l *lease, at packet.Time) {
 
 // grant adds what it can of a lease whose holder is known to have had the network at a time. Earlier
 // holders lose it then, and the lease reaches neither back over theirs nor into a later holder's.
+// Nor does it reach back past the horizon.
 func (b *book) grant(l *lease, who identity, known packet.Time) error {
 	if b.isFull {
 		return ErrFull
 	}
 	h, _ := b.networks.Get(l.network)
-	mayDisplace := l.until > known
+	began, mayDisplace := l.from, l.until > known
+	l.from = max(l.from, min(b.horizon, known))
 	for _, other := range h {
 		switch {
 		case other.session != l.session && other.isOf(who):
 		case other.from.Sub(known) >= time.Second: // reports are timed no finer
 			l.until = min(l.until, other.from)
-		case !mayDisplace && other.from > l.from && other.until > known: // it was not heard of until its Stop, which may be late
+		case !mayDisplace && other.from >= began && other.until > known: // a Stop may be late, so it ends no lease that began during its session
 			l.until = min(l.until, other.from)
 		default:
 			b.end(other, known)

@@ -111,6 +111,10 @@ func TestWhoHeldAnAddress(t *testing.T) {
 		{"a lost Stop", []string{"10 start" + ann, "30 start" + bob}, "10:ann 30:bob"},
 		{"a Stop after the next Start", []string{"10 start" + ann, "30 start" + bob, "20 stop" + ann}, "10:ann 20:- 30:bob"},
 		{"the same without its time", []string{"10 start" + ann, "30 start" + bob, "~40 stop" + ann}, "10:ann 30:bob"},
+		{"a Stop that is timed after the next Start", []string{"10 start" + ann, "30 start" + bob, "40 stop" + ann + " for=30"}, "10:ann 30:bob"},
+		{"the same in one second", []string{"10 start" + ann, "10 start" + bob, "40 stop" + ann + " for=30"}, "10:bob"},
+		{"the same, and long under way", []string{"~10 start" + ann, "~12 start" + bob, "~45 stop" + ann + " for=30"}, "10:ann 12:bob"},
+		{"only a Stop, after two others' Starts", []string{"20 start n/3 10.0.0.1 user=cy", "30 start" + bob, "40 stop" + ann + " for=30"}, "20:cy 30:bob"},
 		{"a Start after the next Start", []string{"30 start" + bob, "10 start" + ann}, "10:ann 30:bob"},
 		{"a missed Start", []string{"100 update" + ann + " for=60"}, "40:ann"},
 		{"not back over an ended lease", []string{"10 start" + bob, "70 stop" + bob, "100 update" + ann + " for=60"}, "10:bob 70:ann"},
@@ -262,6 +266,16 @@ func TestForgetting(t *testing.T) {
 	check("200:ann 300:-")
 	if d.Expire(second(400)); len(d.book.sessions)+len(d.book.holders)+d.book.networks.Size()+int(d.book.held.Load()) != 0 {
 		t.Error("something is left")
+	}
+}
+
+func TestALateStopSparesALeaseOlderThanTheHorizon(t *testing.T) {
+	const ann, bob = " n/1 10.0.0.1 user=ann", " n/2 10.0.0.1 user=bob"
+	d := newDesk()
+	d.hear(t, "10 start"+ann, "30 start"+bob)
+	d.Expire(second(100))
+	if d.hear(t, "200 stop"+ann+" for=190"); timeline(d.Directory) != "30:bob" {
+		t.Error(timeline(d.Directory))
 	}
 }
 

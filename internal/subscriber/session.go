@@ -113,9 +113,9 @@ func (s *session) isLate(r *Report, name string) bool {
 }
 
 // since returns how far back a report vouches for the networks that are new in it.
-func (b *book) since(s *session, r *Report, name string) packet.Time {
+func (s *session) since(r *Report, name string) packet.Time {
 	at := timeOf(r.At)
-	began := max(at.Add(-r.Elapsed), min(b.horizon, at))
+	began := at.Add(-r.Elapsed)
 	switch {
 	case began >= s.heard:
 		return began
@@ -126,7 +126,7 @@ func (b *book) since(s *session, r *Report, name string) packet.Time {
 }
 
 func (b *book) follow(s *session, r *Report, who identity) (err error) {
-	at, since, isLate := timeOf(r.At), b.since(s, r, who.name), s.isLate(r, who.name)
+	at, since, isLate := timeOf(r.At), s.since(r, who.name), s.isLate(r, who.name)
 	switch {
 	case isLate && r.Event != Stop:
 		return b.fillIn(s, r, who)
@@ -136,7 +136,10 @@ func (b *book) follow(s *session, r *Report, who identity) (err error) {
 		if b.endAll(s, at); isLate && s.stopped {
 			return nil
 		}
-		if since < at { // its Start was missed
+		if since < at { // its Start may have been missed
+			if !s.stopped && who.name == s.who.name { // it was not, and says better when the session began
+				since = min(since, s.heard)
+			}
 			err = b.grantAll(s, r.Networks, who, since, at, at)
 		}
 	default:
