@@ -84,6 +84,7 @@ type book struct {
 	list     *atomic.Pointer[list]
 	sessions map[string]*session
 	holders  map[identity]*holder
+	restored map[string]*restoredServer
 	limit    int
 	horizon  packet.Time // what ended before it is forgotten
 	crowded  int         // calls for room since a sweep found none
@@ -93,6 +94,7 @@ type book struct {
 
 func (b *book) init(list *atomic.Pointer[list]) {
 	b.list, b.sessions, b.holders, b.limit = list, map[string]*session{}, map[identity]*holder{}, MaxLeases
+	b.restored = map[string]*restoredServer{}
 }
 
 // lookup returns who held the longest prefix around an address, or nil.

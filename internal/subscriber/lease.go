@@ -65,6 +65,7 @@ func (d *Directory) Restore(leases []Lease) {
 		b.restore(l, who)
 		b.changing.Unlock()
 		b.changed = b.changed[:0]
+		b.markRestored(s)
 		if s.who, s.heard = who, max(s.heard, l.from); !l.isOpen() {
 			s.heard = max(s.heard, l.until)
 		}

@@ -291,6 +291,38 @@ func TestSilence(t *testing.T) {
 	}
 }
 
+func TestSilenceAfterARestart(t *testing.T) {
+	const restart = 1_000_000 // long after the sessions began
+	for name, test := range map[string]struct {
+		report    string
+		wantEnded []string
+	}{
+		"its server sends updates":     {"update n/9 10.0.0.9 user=other", []string{"ann"}},
+		"only another server does":     {"update m/9 10.0.0.9 user=other", nil},
+		"its server sends only Starts": {"start n/9 10.0.0.9 user=other", nil},
+		"it goes on":                   {"update n/1", nil},
+	} {
+		before, d := newDesk(), newDesk()
+		before.hear(t, "0 start n/1 10.0.0.1 user=ann", "600 update n/1")
+		d.Restore(before.kept())
+		d.hear(t, fmt.Sprint(restart, " ", test.report))
+		end := second(restart).Add(MaxSilence)
+		if early := slices.Concat(d.EndSilent(second(restart)), d.EndSilent(end)); len(early) != 0 {
+			t.Errorf("%s: %v ended early", name, early)
+		}
+		d.hear(t, fmt.Sprint(restart+7200, " ", test.report))
+		var ended []string
+		for _, l := range d.EndSilent(end.Add(time.Hour)) {
+			if ended = append(ended, l.Name); !l.Until.Equal(end) {
+				t.Errorf("%s: it ended at %v, want %v", name, l.Until, end)
+			}
+		}
+		if !slices.Equal(ended, test.wantEnded) {
+			t.Errorf("%s: %q ended, want %q", name, ended, test.wantEnded)
+		}
+	}
+}
+
 func TestEndedLeasesMakeRoomAndOpenOnesStay(t *testing.T) {
 	d := newDesk()
 	d.book.limit = 10

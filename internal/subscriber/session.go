@@ -11,12 +11,8 @@ import (
 	"github.com/qoescope/qoescope/internal/packet"
 )
 
-const (
-	// MaxSilence ends a session that used to send updates. One that never did has no limit.
-	MaxSilence = 72 * time.Hour
-	// lateness is how long a report without a time of its own may have been under way.
-	lateness = 2 * time.Minute
-)
+// lateness is how long a report without a time of its own may have been under way.
+const lateness = 2 * time.Minute
 
 // ErrFull says that a report's lease could not be opened.
 var ErrFull = errors.New("5,000,000 leases are open; check that the access servers send their Stops")
@@ -56,6 +52,12 @@ type session struct {
 	stopped, updates bool
 	isAnonymous      bool // its Stop named nobody
 	erased           bool // since its latest report
+	isRestored       bool // and not heard of since
+}
+
+func (s *session) server() string {
+	server, _, _ := strings.Cut(s.id, "/")
+	return server
 }
 
 // Apply follows a report, and returns the leases that it opened or shortened. They are valid beside an error too.
@@ -66,6 +68,9 @@ func (d *Directory) Apply(r *Report) ([]Lease, error) {
 	if r.Event == Reset {
 		b.reset(r.Server+"/", timeOf(r.At))
 		return b.takeChanged(), nil
+	}
+	if server := b.restored[r.Server]; server != nil && r.Event == Update {
+		server.sendsUpdates = true
 	}
 	id := r.Server + "/" + r.Session
 	if b.isFull = !b.makeRoom(); b.isFull && b.sessions[id] == nil {
@@ -146,7 +151,7 @@ func (b *book) follow(s *session, r *Report, who identity) (err error) {
 		err = b.update(s, r.Networks, who, since, at)
 	}
 	s.who, s.heard, s.elapsed = who, at, r.Elapsed
-	s.isAnonymous = who.name == ""
+	s.isAnonymous, s.isRestored = who.name == "", false
 	s.stopped, s.updates, s.erased = r.Event == Stop, r.Event == Update, false
 	return err
 }
@@ -213,17 +218,4 @@ func (b *book) reset(prefix string, at packet.Time) {
 			*s = session{id: s.id, leases: s.leases, heard: at, stopped: true, erased: s.erased}
 		}
 	}
-}
-
-// EndSilent ends the leases of sessions whose updates ceased over MaxSilence ago, and returns them.
-func (d *Directory) EndSilent(now time.Time) []Lease {
-	b := &d.book
-	b.writing.Lock()
-	defer b.writing.Unlock()
-	for _, s := range b.sessions {
-		if end := s.heard.Add(MaxSilence); s.updates && end < timeOf(now) {
-			b.endInSweep(s, end)
-		}
-	}
-	return b.takeChanged()
 }
