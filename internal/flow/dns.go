@@ -23,7 +23,7 @@ func (f *Flow) addDNS(p *packet.Packet) bool {
 	}
 	f.inspector.Protocol = sniff.DNS
 	if message.Name != "" && p.Dst == f.up.Src {
-		f.meter.hints.resolve(f.owner, message)
+		f.meter.hints.resolve(f.owner.Key(), message)
 	}
 	if f.meter.lookups != nil {
 		f.timeLookup(p, message)

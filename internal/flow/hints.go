@@ -19,7 +19,7 @@ const (
 // A hintKey is a server as one subscriber knows it, or one of the subscriber's own ports.
 // An address can serve other names to others, so hints are never shared.
 type hintKey struct {
-	owner  subscriber.Subscriber
+	owner  subscriber.Key
 	server packet.Address
 	port   uint16
 }
@@ -69,10 +69,10 @@ func (h *hints) advance(now packet.Time) {
 	}
 }
 
-func (f *Flow) serverKey() hintKey { return hintKey{owner: f.owner, server: f.up.Dst} }
-func (f *Flow) portKey() hintKey   { return hintKey{owner: f.owner, port: f.up.SrcPort} }
+func (f *Flow) serverKey() hintKey { return hintKey{owner: f.owner.Key(), server: f.up.Dst} }
+func (f *Flow) portKey() hintKey   { return hintKey{owner: f.owner.Key(), port: f.up.SrcPort} }
 
-func (h *hints) resolve(asker subscriber.Subscriber, answer *sniff.DNSMessage) {
+func (h *hints) resolve(asker subscriber.Key, answer *sniff.DNSMessage) {
 	for _, address := range answer.Addresses {
 		h.put(hintKey{owner: asker, server: packet.AddressOf(address)}, hint{resolved: answer.Name})
 	}

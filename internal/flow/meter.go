@@ -41,7 +41,7 @@ type Meter struct {
 	order     []*Flow // by start; ended flows stay until the next sweep
 	visited   []*Flow
 	lone      int
-	lines     map[subscriber.Subscriber]*line
+	lines     map[subscriber.Key]*line
 	hints     hints
 	lookups   map[uint64]lookup  // nil unless pages are timed
 	players   map[uint64]*player // by the id of a hintKey
@@ -60,7 +60,7 @@ type Meter struct {
 
 // NewMeter returns an empty meter. It calls observe for each flow, when its first slice ends.
 func NewMeter(directory *subscriber.Directory, observe func() Observer) *Meter {
-	return &Meter{directory: directory, observe: observe, flows: newFlowTable(), lines: map[subscriber.Subscriber]*line{}, players: map[uint64]*player{}}
+	return &Meter{directory: directory, observe: observe, flows: newFlowTable(), lines: map[subscriber.Key]*line{}, players: map[uint64]*player{}}
 }
 
 // TimePages makes the meter do that from now on.
@@ -118,9 +118,9 @@ func (m *Meter) open(p *packet.Packet) *Flow {
 	f.local, f.adoptable = standing >= subscriber.Local, m.directory.AdoptsOpeners()
 	f.usesDNSPort = p.SrcPort == dnsPort || p.DstPort == dnsPort
 	f.shaped = f.usesDNSPort || p.Protocol != packet.TCP && p.Protocol != packet.UDP
-	if f.line = m.lines[f.owner]; f.line == nil {
+	if f.line = m.lines[f.owner.Key()]; f.line == nil {
 		f.line = m.spareLines.Get()
-		m.lines[f.owner] = f.line
+		m.lines[f.owner.Key()] = f.line
 	}
 	f.line.flows++
 	f.resolvedName = m.hints.resolvedName(f)
@@ -164,7 +164,7 @@ func (m *Meter) end(f *Flow, now packet.Time) {
 	}
 	m.flows.remove(f)
 	if f.line.flows--; f.line.flows == 0 {
-		delete(m.lines, f.owner)
+		delete(m.lines, f.owner.Key())
 		*f.line = line{}
 		m.spareLines.Put(f.line)
 	}

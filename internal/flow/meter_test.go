@@ -282,3 +282,29 @@ func FuzzMeter(f *testing.F) {
 		}
 	})
 }
+
+func TestANameAndALineAreTheSubscribersInAnyCell(t *testing.T) {
+	for name, test := range map[string]struct {
+		user, cell, wantName string
+		wantLines            int
+	}{
+		"the same cell":      {"ann", "a", "example.com", 1},
+		"another cell":       {"ann", "b", "example.com", 1},
+		"another subscriber": {"bob", "a", "", 2},
+	} {
+		var c synth.Capture
+		client, server := c.Link(clientAddress, serverAddress)
+		asker, resolver := c.Link("10.0.0.1:50000", "192.0.2.53:53")
+		asker.Datagram(0, synth.DNSQuery(1, "example.com"))
+		resolver.Datagram(ms, synth.DNSAnswer(1, "example.com", layers.DNSResponseCodeNoErr, server.Address.Addr()))
+		client.Connect(2*time.Second, route)
+		r, home := newRig(), netip.MustParsePrefix("10.0.0.1/32")
+		r.directory.Restore([]subscriber.Lease{
+			{Session: "n/1", Network: home, Name: "ann", Cell: "a", From: synth.Start, Until: synth.Start.Add(time.Second)},
+			{Session: "n/1", Network: home, Name: test.user, Cell: test.cell, From: synth.Start.Add(time.Second)},
+		})
+		if got := r.play(&c).order[1].resolvedName; got != test.wantName || len(r.lines) != test.wantLines {
+			t.Errorf("%s: the name %q and %d lines, want %q and %d", name, got, len(r.lines), test.wantName, test.wantLines)
+		}
+	}
+}

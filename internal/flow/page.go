@@ -69,7 +69,7 @@ type pageTimer struct {
 
 // timeLookup keeps its own questions, since an answer that comes after Patience is still what the subscriber waited for.
 func (f *Flow) timeLookup(p *packet.Packet, message *sniff.DNSMessage) {
-	id := hintKey{owner: f.owner, server: f.up.Dst, port: message.ID}.id() ^ uint64(f.up.SrcPort) ^ 1<<63
+	id := hintKey{owner: f.owner.Key(), server: f.up.Dst, port: message.ID}.id() ^ uint64(f.up.SrcPort) ^ 1<<63
 	question, wasAsked := f.meter.lookups[id]
 	switch {
 	case !message.Response && !wasAsked && p.Src == f.up.Src:
@@ -77,7 +77,7 @@ func (f *Flow) timeLookup(p *packet.Packet, message *sniff.DNSMessage) {
 	case message.Response && wasAsked:
 		delete(f.meter.lookups, id)
 		for _, address := range message.Addresses {
-			f.meter.lookups[hintKey{owner: f.owner, server: packet.AddressOf(address)}.id()] = lookup{question.asked, p.Time, f.up.Dst}
+			f.meter.lookups[hintKey{owner: f.owner.Key(), server: packet.AddressOf(address)}.id()] = lookup{question.asked, p.Time, f.up.Dst}
 		}
 	}
 }

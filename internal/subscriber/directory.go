@@ -32,7 +32,7 @@ func (a *Account) join(group string) {
 	}
 }
 
-// orSame returns old if that says the same. Meters know a line by its account's pointer, so a reload must keep it.
+// orSame returns old if that says the same. Subscribers are compared by their account's pointer, so a reload must keep it.
 func (a *Account) orSame(old *Account) *Account {
 	if old != nil && reflect.DeepEqual(a, old) {
 		return old
@@ -45,6 +45,20 @@ func (a *Account) orSame(old *Account) *Account {
 type Subscriber struct {
 	Account *Account
 	address netip.Addr
+}
+
+// A Key is the same for a subscriber in any cell and with any plan, each of which has an Account of its own.
+type Key struct {
+	nameHash uint64
+	address  netip.Addr
+}
+
+// Key returns the subscriber's.
+func (s Subscriber) Key() Key {
+	if s.Account != nil {
+		return Key{nameHash: s.Account.hash}
+	}
+	return Key{address: s.address}
 }
 
 // ipv6Line is the prefix that one line's devices share.
