@@ -169,9 +169,13 @@ func (c *Collector) decode(from netip.AddrPort, datagram []byte) []Flow {
 }
 
 // Templates returns the templates and sampling rates, and a version that changes only when they do.
-// The version is 0 until they differ from what Listen was given.
-func (c *Collector) Templates() (saved []byte, version uint64) {
+// The version is 0 until they differ from what Listen was given. While it is the known one, saved is nil.
+func (c *Collector) Templates(known uint64) (saved []byte, version uint64) {
 	c.mutex.Lock()
+	if c.decoder.version == known {
+		c.mutex.Unlock()
+		return nil, known
+	}
 	state, version := c.decoder.state(), c.decoder.version
 	c.mutex.Unlock()
 	return state.encode(), version

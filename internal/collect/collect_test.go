@@ -79,7 +79,7 @@ func TestOthersAreRefused(t *testing.T) {
 	c := listen(t, Config{Listen: loopback.Listen, Exporters: []netip.Prefix{netip.MustParsePrefix("192.0.2.0/24")}}, nil)
 	sender(t)(c, counted(ipfix))
 	flows, stats := drained(t, c), c.Stats()
-	if _, version := c.Templates(); len(flows) != 0 || stats.Refused != 1 || len(stats.Exporters) != 0 || version != 0 {
+	if _, version := c.Templates(0); len(flows) != 0 || stats.Refused != 1 || len(stats.Exporters) != 0 || version != 0 {
 		t.Errorf("%d flows, %+v and version %d", len(flows), stats, version)
 	}
 }
@@ -104,9 +104,12 @@ func TestTemplatesAndRatesOutliveARestart(t *testing.T) {
 	data := exporter.Data(synth.Exported{Src: home, Dst: remote, Protocol: 6, Bytes: 1000, Packets: 10, End: time.Now()})
 	send(first, announcements...)
 	drained(t, first)
-	saved, version := first.Templates()
+	saved, version := first.Templates(0)
 	if version == 0 {
 		t.Error("the version didn't change")
+	}
+	if again, same := first.Templates(version); again != nil || same != version {
+		t.Error("templates that are saved were encoded again")
 	}
 
 	second := listen(t, loopback, saved)
@@ -115,7 +118,7 @@ func TestTemplatesAndRatesOutliveARestart(t *testing.T) {
 	if f := only(t, drained(t, second)); f.Bytes[Source] != 8000 {
 		t.Errorf("got %d bytes, want 8000", f.Bytes[Source])
 	}
-	if _, version := second.Templates(); version != 0 {
+	if _, version := second.Templates(0); version != 0 {
 		t.Error("the version changed, though the templates didn't")
 	}
 

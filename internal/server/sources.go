@@ -94,8 +94,8 @@ func (s *Server) saveTemplates(ctx context.Context) error {
 	if s.collector == nil {
 		return nil
 	}
-	saved, version := s.collector.Templates()
-	if version == s.savedTemplates {
+	saved, version := s.collector.Templates(s.savedTemplates)
+	if saved == nil {
 		return nil
 	}
 	err := templates.Save(ctx, s.store, "", saved)
