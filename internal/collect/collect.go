@@ -63,6 +63,11 @@ type ExporterStats struct {
 	Last   time.Time
 }
 
+// Dropped adds up the counts of what should have been taken, and was not.
+func (e ExporterStats) Dropped() uint64 {
+	return e.Malformed + e.WithoutTemplate + e.WithoutRate + e.Missed
+}
+
 // A Collector is a bound socket, and what its exporters have told it.
 type Collector struct {
 	socket *net.UDPConn

@@ -129,3 +129,20 @@ func TestTemplatesAndRatesOutliveARestart(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatCountsAsDropped(t *testing.T) {
+	for name, test := range map[string]struct {
+		datagram []byte
+		want     uint64
+	}{
+		"a sound record":     {counted(netFlow9), 0},
+		"denied traffic":     {counted(netFlow9, u8(233, 3)), 0},
+		"an unknown sampler": {counted(netFlow9, u8(48, 2)), 1},
+		"a damaged datagram": {[]byte{1}, 1},
+	} {
+		d := newDecoder(0)
+		if decodeAll(d, test.datagram); d.stats.Dropped() != test.want {
+			t.Errorf("%s: %+v, want %d dropped", name, *d.stats, test.want)
+		}
+	}
+}

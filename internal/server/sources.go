@@ -117,8 +117,9 @@ func (s *sources) describe() []api.Source {
 		own := api.Source{Kind: "collector", Name: s.collector.Addr().String(), Dropped: stats.Refused + stats.KernelDrops, Detail: counted("from unlisted senders", stats.Refused)}
 		for _, e := range stats.Exporters {
 			own.Received += e.Datagrams
-			all = append(all, api.Source{Kind: "exporter", Name: e.Address.String(), Received: e.Flows, Dropped: e.Malformed + e.WithoutTemplate + e.Missed, Last: e.Last,
-				Detail: listed(counted("malformed", e.Malformed), counted("without a template", e.WithoutTemplate), counted("missed on the way", e.Missed))})
+			all = append(all, api.Source{Kind: "exporter", Name: e.Address.String(), Received: e.Flows, Dropped: e.Dropped(), Last: e.Last,
+				Detail: listed(counted("malformed", e.Malformed), counted("without a template", e.WithoutTemplate), counted("missed on the way", e.Missed),
+					counted("without their sampler's rate (set sampling_rate if it never comes)", e.WithoutRate))})
 		}
 		all = append(all, own)
 	}
