@@ -54,6 +54,8 @@ type ExporterStats struct {
 	WithoutTemplate uint64
 	// WithoutRate counts records that were dropped because the rate of their sampler had not come.
 	WithoutRate uint64
+	// WithoutBaseline counts records of totals that were dropped because the flow's earlier total was lost, to a restart or for room.
+	WithoutBaseline uint64
 	// Duplicates are egress records of traffic that was counted at its ingress.
 	Duplicates uint64
 	// Ignored records carried no IP traffic that was delivered: NAT events, denied and discarded packets, ARP.
@@ -65,7 +67,7 @@ type ExporterStats struct {
 
 // Dropped adds up the counts of what should have been taken, and was not.
 func (e ExporterStats) Dropped() uint64 {
-	return e.Malformed + e.WithoutTemplate + e.WithoutRate + e.Missed
+	return e.Malformed + e.WithoutTemplate + e.WithoutRate + e.WithoutBaseline + e.Missed
 }
 
 // A Collector is a bound socket, and what its exporters have told it.

@@ -17,7 +17,7 @@ const (
 	maxTemplates  = 1 << 14
 	maxOptions    = 1 << 16
 	maxInterfaces = 1 << 17
-	maxTotals     = 1 << 18
+	maxTotals     = 1 << 18 // of flows that were reported once, and as many of the others
 )
 
 // ingressLifetime is how long an interface counts as metered on ingress after its last such record.
@@ -59,7 +59,7 @@ type decoder struct {
 	templates   *recent[templateKey, *template]
 	options     *recent[optionKey, float64]
 	ingresses   *recent[exporterInterface, packet.Time]
-	totals      *recent[uint64, total]
+	totals      *ledger
 	seed        maphash.Seed
 	version     uint64      // of templates and options
 	restarted   packet.Time // 0 unless an earlier run's state was restored
@@ -83,7 +83,7 @@ func newDecoder(assumedRate uint64) *decoder {
 		templates:   newRecent[templateKey, *template](maxTemplates),
 		options:     newRecent[optionKey, float64](maxOptions),
 		ingresses:   newRecent[exporterInterface, packet.Time](maxInterfaces),
-		totals:      newRecent[uint64, total](maxTotals),
+		totals:      newLedger(maxTotals),
 		seed:        maphash.MakeSeed(),
 	}
 }

@@ -416,6 +416,39 @@ func TestRestartCountsNoTotalTwice(t *testing.T) {
 	}
 }
 
+func TestAFullLedgerCountsNoTotalTwice(t *testing.T) {
+	const room, reports, each = 4, 10, 1000
+	for name, test := range map[string]struct {
+		between, othersReports int
+		want, wantDropped      uint64
+	}{
+		"room for all":            {1, 1, reports * each, 0},
+		"a crowd of single flows": {2 * room, 1, (reports - 1) * each, 1},
+		"a crowd that goes on":    {2 * room, 2, 2 * each, reports - 2},
+	} {
+		d := newDecoder(0)
+		d.totals = newLedger(room)
+		report := func(id int, total uint32) (sum uint64) {
+			for _, f := range decodeAll(d, tcp(ipfix, u32(148, uint32(id)), u32(150, uint32(synth.Start.Unix()-600)), u32(85, total))) {
+				sum += f.Bytes[Source]
+			}
+			return sum
+		}
+		var long, others uint64
+		for i := range reports {
+			long += report(1, uint32(i+1)*each)
+			for other := range test.between {
+				for n := range test.othersReports {
+					others += report(100*(i+1)+other, uint32(n+1))
+				}
+			}
+		}
+		if long != test.want || others != uint64(reports*test.between*test.othersReports) || d.stats.WithoutBaseline != test.wantDropped {
+			t.Errorf("%s: %d bytes, want %d; %d of others; %+v", name, long, test.want, others, *d.stats)
+		}
+	}
+}
+
 // isSound reports whether a decoder gives only flows that can be stored, and can save what it learnt.
 func isSound(datagrams ...[]byte) bool {
 	d, again := newDecoder(0), newDecoder(0)

@@ -5,6 +5,7 @@ type recent[K comparable, V any] struct {
 	limit   int
 	entries map[K]*entry[K, V]
 	ring    entry[K, V] // the oldest is after it, and the newest before it
+	evicted func(K, V)  // if set, is told what is forgotten for room
 }
 
 type entry[K comparable, V any] struct {
@@ -43,7 +44,10 @@ func (r *recent[K, V]) at(key K) *V {
 		return value
 	}
 	if len(r.entries) >= r.limit {
-		r.remove(r.ring.after.key)
+		oldest := r.ring.after
+		if r.remove(oldest.key); r.evicted != nil {
+			r.evicted(oldest.key, oldest.value)
+		}
 	}
 	e := &entry[K, V]{key: key}
 	r.entries[key] = e

@@ -59,7 +59,10 @@ func (d *decoder) takeFlow(r *record, c clock, rates *setRates) {
 	case r.readDeltas(&f, d.stream.Format):
 		r.readQuality(&f)
 	case r.has(totalBytes):
-		d.readTotals(r, &f, via)
+		if !d.readTotals(r, &f, via) {
+			d.stats.WithoutBaseline++
+			return
+		}
 	case r.has(frameSection):
 		d.headers.decode(&f, packet.LinkEthernet, r.bytes(frameSection), int(r.number(frameSize)))
 	case r.has(ipSection):

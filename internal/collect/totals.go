@@ -23,16 +23,17 @@ type flowKey struct {
 	start      packet.Time
 }
 
-// readTotals turns counts since the flow's start into those since its last record.
-func (d *decoder) readTotals(r *record, f *Flow, via passage) {
+// readTotals turns counts since the flow's start into those since its last record. It reports false if that is not known.
+func (d *decoder) readTotals(r *record, f *Flow, via passage) bool {
 	const endOfFlow, deleted = 3, 2
 	key := maphash.Comparable(d.seed, flowKey{
 		d.stream, f.Ends, f.Protocol, via, r.number(flowID), r.number(startUptime), r.absolute(startNTP, startMilliseconds, startSeconds),
 	})
-	now, kept := total{r.pair(totalPackets), r.pair(totalBytes), f.Last}, d.totals.at(key)
-	before := *kept
+	kept, isForgotten := d.totals.at(key, f.First)
+	before, now := *kept, total{r.pair(totalPackets), r.pair(totalBytes), f.Last}
+	isBaseline := isForgotten || before.last == 0 && f.First < d.restarted
 	switch *kept = now; {
-	case before.last == 0 && f.First < d.restarted: // the earlier run may have counted any part of it
+	case isBaseline: // any part of it may have been counted
 		before = now
 	case now.bytes[Source] >= before.bytes[Source] && now.bytes[Destination] >= before.bytes[Destination]:
 		f.First = min(max(f.First, before.last), f.Last)
@@ -47,4 +48,5 @@ func (d *decoder) readTotals(r *record, f *Flow, via passage) {
 	if r.number(endReason) == endOfFlow || r.number(firewallEvent) == deleted {
 		d.totals.remove(key)
 	}
+	return !isBaseline
 }

@@ -119,7 +119,7 @@ func (s *sources) describe() []api.Source {
 			own.Received += e.Datagrams
 			all = append(all, api.Source{Kind: "exporter", Name: e.Address.String(), Received: e.Flows, Dropped: e.Dropped(), Last: e.Last,
 				Detail: listed(counted("malformed", e.Malformed), counted("without a template", e.WithoutTemplate), counted("missed on the way", e.Missed),
-					counted("without their sampler's rate (set sampling_rate if it never comes)", e.WithoutRate))})
+					counted("without their sampler's rate (set sampling_rate if it never comes)", e.WithoutRate), counted("without their flow's earlier total", e.WithoutBaseline))})
 		}
 		all = append(all, own)
 	}
