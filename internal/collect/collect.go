@@ -5,22 +5,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/netip"
 	"os"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/gaissmai/bart"
-
 	"github.com/qoescope/qoescope/internal/packet"
+	"github.com/qoescope/qoescope/internal/udp"
 )
 
 const (
 	// receiveBuffer holds about a second of 400,000 flows a second.
 	receiveBuffer = 32 << 20
-	maxDatagram   = 1 << 16
 	// longestDrain ends a shutdown although datagrams come faster than they are taken.
 	longestDrain = 5 * time.Second
 	// drainedAfter is the silence that stands for an empty socket, where the system can't be asked.
@@ -72,8 +69,7 @@ func (e ExporterStats) Dropped() uint64 {
 
 // A Collector is a bound socket, and what its exporters have told it.
 type Collector struct {
-	socket *net.UDPConn
-	listed bart.Lite
+	socket *udp.Socket
 
 	mutex                sync.Mutex
 	decoder              *decoder
@@ -82,37 +78,20 @@ type Collector struct {
 
 // Listen binds the socket. saved is what Templates returned before a restart, or nil; it is ignored if damaged.
 func Listen(config Config, saved []byte) (*Collector, error) {
-	if !config.Listen.IsValid() {
-		return nil, errors.New("flow collector: no address to listen on; give one such as 0.0.0.0:2055")
-	}
 	if len(config.Exporters) == 0 {
 		return nil, errors.New("flow collector: no exporters are listed; give the addresses or networks of the routers that send flows")
 	}
-	c := &Collector{decoder: newDecoder(config.SamplingRate)}
-	for _, network := range config.Exporters {
-		if network.Addr().Is4In6() {
-			network = netip.PrefixFrom(network.Addr().Unmap(), network.Bits()-96)
-		}
-		if !network.IsValid() {
-			return nil, errors.New("flow collector: an exporter is not a network; write it like 192.0.2.1/32")
-		}
-		c.listed.Insert(network.Masked())
+	socket, err := udp.Listen(config.Listen, config.Exporters, receiveBuffer)
+	if err != nil {
+		return nil, fmt.Errorf("flow collector: %w", err)
 	}
+	c := &Collector{socket: socket, decoder: newDecoder(config.SamplingRate)}
 	c.decoder.restore(saved, packet.Time(time.Now().UnixNano()))
-	family := "udp"
-	if config.Listen.Addr().Is4() {
-		family = "udp4" // or 0.0.0.0 would listen on IPv6 too
-	}
-	var err error
-	if c.socket, err = net.ListenUDP(family, net.UDPAddrFromAddrPort(config.Listen)); err != nil {
-		return nil, fmt.Errorf("flow collector: %w; choose a free port on an address of this machine", err)
-	}
-	enlargeBuffer(c.socket)
 	return c, nil
 }
 
 // Addr returns the address that is listened on.
-func (c *Collector) Addr() netip.AddrPort { return c.socket.LocalAddr().(*net.UDPAddr).AddrPort() }
+func (c *Collector) Addr() netip.AddrPort { return c.socket.Addr() }
 
 // Close frees the socket of a collector that will not be run.
 func (c *Collector) Close() error { return c.socket.Close() }
@@ -129,7 +108,7 @@ func (c *Collector) Run(ctx context.Context, take func([]Flow)) error {
 		_ = c.socket.SetReadDeadline(time.Now()) // it fails only on a closed socket, as the read then does
 		close(woken)
 	})()
-	buffer := make([]byte, maxDatagram)
+	buffer := make([]byte, udp.MaxDatagram)
 	var err error
 	for err == nil {
 		err = c.receive(buffer, take)
@@ -145,7 +124,7 @@ func (c *Collector) Run(ctx context.Context, take func([]Flow)) error {
 }
 
 func (c *Collector) drain(buffer []byte, take func([]Flow)) (err error) {
-	for start := time.Now(); err == nil && time.Since(start) < longestDrain && mayHoldMore(c.socket); {
+	for start := time.Now(); err == nil && time.Since(start) < longestDrain && c.socket.MayHoldMore(); {
 		if err = c.socket.SetReadDeadline(time.Now().Add(drainedAfter)); err == nil {
 			err = c.receive(buffer, take)
 		}
@@ -167,8 +146,8 @@ func (c *Collector) receive(buffer []byte, take func([]Flow)) error {
 func (c *Collector) decode(from netip.AddrPort, datagram []byte) []Flow {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	address := from.Addr().Unmap().WithZone("")
-	if !c.listed.Contains(address) {
+	address, isListed := c.socket.Sender(from)
+	if !isListed {
 		c.refused++
 		return nil
 	}
@@ -204,7 +183,7 @@ func (c *Collector) Stats() Stats {
 func (c *Collector) countDrops() {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if drops, ok := kernelDrops(c.socket); ok {
+	if drops, ok := c.socket.KernelDrops(); ok {
 		c.kernelDrops += uint64(drops - uint32(c.kernelDrops)) // the kernel's count wraps
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/netsampler/goflow2/v2/decoders/netflow"
+
+	"github.com/qoescope/qoescope/internal/udp"
 )
 
 const (
@@ -59,7 +61,7 @@ func newTemplate(l layout, f format) *template {
 		}
 		t.isNProbe = t.isNProbe || e>>16 == ntop>>16
 	}
-	if t.leastSize < len(l.Fields) || t.leastSize == 0 || t.leastSize >= maxDatagram || len(l.Fields) > maxFields {
+	if t.leastSize < len(l.Fields) || t.leastSize == 0 || t.leastSize >= udp.MaxDatagram || len(l.Fields) > maxFields {
 		return nil
 	}
 	return t

@@ -6,8 +6,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"math"
-	"net"
 	"net/netip"
 	"slices"
 	"sync"
@@ -18,9 +16,11 @@ import (
 	"layeh.com/radius/rfc2865"
 
 	"github.com/qoescope/qoescope/internal/subscriber"
+	"github.com/qoescope/qoescope/internal/udp"
 )
 
 const (
+	// With less than socketBuffer, clients repeat more of a burst.
 	socketBuffer = 4 << 20
 	// mostWaiting requests queue for a save, and so many are saved at once.
 	mostWaiting = 1 << 14
@@ -54,8 +54,7 @@ type Stats struct {
 
 // A Server answers accounting requests.
 type Server struct {
-	conn      *net.UDPConn
-	clients   []netip.Prefix
+	socket    *udp.Socket
 	secret    []byte
 	directory *subscriber.Directory
 	save      func([]subscriber.Lease) error
@@ -87,26 +86,19 @@ func Listen(config Config, directory *subscriber.Directory, save func([]subscrib
 		return nil, errors.New("radius: there is no secret; give the one that the access servers use")
 	case len(config.Clients) == 0:
 		return nil, errors.New("radius: no client is listed; give the access servers' addresses or prefixes")
-	case !config.Listen.IsValid():
-		return nil, errors.New("radius: there is no address to listen on; give one such as 192.0.2.1:1813")
 	}
-	family := "udp"
-	if config.Listen.Addr().Is4() {
-		family = "udp4" // or 0.0.0.0 would take IPv6 too
-	}
-	conn, err := net.ListenUDP(family, net.UDPAddrFromAddrPort(config.Listen))
+	socket, err := udp.Listen(config.Listen, config.Clients, socketBuffer)
 	if err != nil {
-		return nil, fmt.Errorf("radius: %w; choose a free port on one of this host's addresses", err)
+		return nil, fmt.Errorf("radius: %w", err)
 	}
-	_ = conn.SetReadBuffer(socketBuffer) // with less, clients repeat more of a burst
-	return &Server{conn: conn, clients: slices.Clone(config.Clients), secret: []byte(config.Secret), directory: directory, save: save}, nil
+	return &Server{socket: socket, secret: []byte(config.Secret), directory: directory, save: save}, nil
 }
 
 // Addr returns where the server listens.
-func (s *Server) Addr() netip.AddrPort { return s.conn.LocalAddr().(*net.UDPAddr).AddrPort() }
+func (s *Server) Addr() netip.AddrPort { return s.socket.Addr() }
 
 // Close frees the socket of a server that will not run.
-func (s *Server) Close() error { return s.conn.Close() }
+func (s *Server) Close() error { return s.socket.Close() }
 
 // Stats returns the counts so far.
 func (s *Server) Stats() Stats {
@@ -124,7 +116,7 @@ func (s *Server) count(change func(*Stats)) {
 // Run serves until ctx ends, finishes the requests that it has read, closes the socket and returns nil.
 func (s *Server) Run(ctx context.Context) error {
 	defer func() { _ = s.Close() }() // it holds nothing unsent
-	defer context.AfterFunc(ctx, func() { _ = s.conn.SetReadDeadline(time.Now()) })()
+	defer context.AfterFunc(ctx, func() { _ = s.socket.SetReadDeadline(time.Now()) })()
 	waiting := make(chan *request, mostWaiting)
 	var reader errgroup.Group
 	reader.Go(func() error {
@@ -139,9 +131,9 @@ func (s *Server) Run(ctx context.Context) error {
 }
 
 func (s *Server) receive(waiting chan<- *request) error {
-	buffer := make([]byte, math.MaxUint16)
+	buffer := make([]byte, udp.MaxDatagram)
 	for {
-		n, client, err := s.conn.ReadFromUDPAddrPort(buffer)
+		n, client, err := s.socket.ReadFromUDPAddrPort(buffer)
 		if err != nil {
 			return err
 		}
@@ -169,8 +161,8 @@ var (
 )
 
 func (s *Server) read(datagram []byte, client netip.AddrPort, now time.Time) (*request, error) {
-	sender := client.Addr().Unmap().WithZone("")
-	if !slices.ContainsFunc(s.clients, func(listed netip.Prefix) bool { return listed.Contains(sender) }) {
+	sender, isListed := s.socket.Sender(client)
+	if !isListed {
 		return nil, errRefused
 	}
 	p, err := radius.Parse(datagram, s.secret)
@@ -222,7 +214,7 @@ func (s *Server) answer(batch []*request) {
 	}
 	s.count(func(stats *Stats) { stats.Unsaved += uint64(asked - len(batch)) })
 	for _, r := range batch {
-		_, _ = s.conn.WriteToUDPAddrPort(r.answer, r.client) // the client asks again
+		_, _ = s.socket.WriteToUDPAddrPort(r.answer, r.client) // the client asks again
 	}
 }
 

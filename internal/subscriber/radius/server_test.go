@@ -232,3 +232,13 @@ func TestRadclient(t *testing.T) {
 		}
 	}
 }
+
+func TestAClientMayBeListedAsAMappedAddress(t *testing.T) {
+	config := loopback()
+	config.Clients = []netip.Prefix{netip.MustParsePrefix("::ffff:127.0.0.1/128")}
+	r := start(t, config)
+	r.send(encode(attributes{40: {0, 0, 0, 1}, 44: {'s'}}.packet()))
+	if r.await(func(s Stats) bool { return s.Requests == 1 }); r.Stats().Refused != 0 {
+		t.Errorf("%+v", r.Stats())
+	}
+}
