@@ -50,7 +50,7 @@ func imsiOf(value []byte) string {
 }
 
 // cellOf returns MCC-MNC-id in decimal, or "". The id is LAC-CI on 2G, LAC-SAC on 3G, the ECI on 4G and the NCI on 5G.
-func cellOf(location []byte) string {
+func (f frontPadders) cellOf(server string, location []byte) string {
 	const plmnSize, taiSize, tai5GSize = 3, 5, 6
 	if len(location) == 0 {
 		return ""
@@ -82,15 +82,29 @@ func cellOf(location []byte) string {
 	case ecgi, taiAndECGI:
 		return fmt.Sprintf("%s-%s-%d", mcc, mnc, first&(1<<28-1))
 	default:
-		return fmt.Sprintf("%s-%s-%d", mcc, mnc, nci(uint64(first)<<8|uint64(id[4])))
+		return fmt.Sprintf("%s-%s-%d", mcc, mnc, f.nci(server, uint64(first)<<8|uint64(id[4])))
 	}
 }
 
-// nci takes 36 bits from 40. TS 38.413 pads them at the end, as Wireshark reads them, but
-// some equipment pads in front as for 4G. That shows only where the last four bits are set.
-func nci(padded uint64) uint64 {
-	if padded&15 != 0 && padded>>36 == 0 {
+// mostPadders bounds the access servers whose padding is remembered.
+const mostPadders = 1 << 16
+
+// frontPadders are the access servers that pad an NCI in front, as for 4G. TS 38.413 pads it at the end, as Wireshark reads it.
+type frontPadders map[string]bool
+
+// nci takes 36 bits from 40. A value with zeros at just one end shows its server's padding, and the others go by that.
+func (f frontPadders) nci(server string, padded uint64) uint64 {
+	const size = 36
+	switch front, end := padded>>size, padded&15; {
+	case front == 0 && end != 0:
+		if len(f) < mostPadders {
+			f[server] = true
+		}
 		return padded
+	case front != 0 && end == 0:
+		delete(f, server)
+	case f[server]:
+		return padded & (1<<size - 1)
 	}
 	return padded >> 4
 }

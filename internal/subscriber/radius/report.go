@@ -28,7 +28,7 @@ const (
 )
 
 // reportOf leaves out attributes that it can't read, as RFC 6929 (2.8) asks. A request about anything but sessions has no event.
-func reportOf(p *radius.Packet, sender netip.Addr, arrived time.Time) (r subscriber.Report, err error) {
+func reportOf(p *radius.Packet, sender netip.Addr, arrived time.Time, padders frontPadders) (r subscriber.Report, err error) {
 	status, err := rfc2866.AcctStatusType_Lookup(p)
 	if err != nil {
 		return r, errMalformed
@@ -52,7 +52,7 @@ func reportOf(p *radius.Packet, sender netip.Addr, arrived time.Time) (r subscri
 	r.At, r.Stamped = timeOf(p, arrived)
 	r.Elapsed = time.Duration(rfc2866.AcctSessionTime_Get(p)) * time.Second
 	r.User, r.Station = text(p.Get(rfc2865.UserName_Type)), text(p.Get(rfc2865.CallingStationID_Type))
-	r.IMSI, r.Cell = imsiOf(mobileAttribute(p, imsiType)), cellOf(mobileAttribute(p, locationType))
+	r.IMSI, r.Cell = imsiOf(mobileAttribute(p, imsiType)), padders.cellOf(r.Server, mobileAttribute(p, locationType))
 	return r, nil
 }
 

@@ -46,8 +46,29 @@ func TestCells(t *testing.T) {
 		"87 62f210 0123456789":               "262-01-4886718345",
 		"80 62f210 0001":                     "", "88 62f210 000001": "", "82 62f210 0001 62f210 0123": "", "81 ffffff ffffffff": "", "": "",
 	} {
-		if got := cellOf(unhex(location)); got != want {
+		if got := (frontPadders{}).cellOf("n", unhex(location)); got != want {
 			t.Errorf("%s: %q, want %q", location, got, want)
+		}
+	}
+}
+
+func TestAServersPaddingIsRemembered(t *testing.T) {
+	padders := frontPadders{}
+	for i, step := range []struct {
+		server, padded string
+		want           uint64
+	}{
+		{"a", "0123456780", 0x012345678},
+		{"a", "0123456789", 0x123456789},
+		{"a", "0123456780", 0x123456780},
+		{"a", "f123456789", 0x123456789},
+		{"b", "0123456780", 0x012345678},
+		{"a", "1234567890", 0x123456789},
+		{"a", "0123456780", 0x012345678},
+	} {
+		a := attributes{40: {0, 0, 0, 1}, 44: {'s'}, 32: []byte(step.server), 26: unhex("000028af 16 0b 87 62f210" + step.padded)}
+		if r, err := reportOf(a.packet(), netip.IPv6Loopback(), time.Now(), padders); err != nil || r.Cell != fmt.Sprint("262-01-", step.want) {
+			t.Errorf("step %d: %q and %v, want cell %d", i, r.Cell, err, step.want)
 		}
 	}
 }
@@ -132,7 +153,7 @@ func TestAnyAttributesGiveASoundReport(t *testing.T) {
 		location := append([]byte{rapid.SampledFrom([]byte{0, 1, 129, 130, 135, 137}).Draw(t, "kind")}, a[1]...)
 		a[26] = append([]byte{0, 0, 0x28, 0xaf, 22, byte(2 + len(location))}, location...)
 		now := time.Unix(1_800_000_000, 0)
-		r, err := reportOf(a.packet(), netip.IPv6Loopback(), now)
+		r, err := reportOf(a.packet(), netip.IPv6Loopback(), now, frontPadders{})
 		if all := r.Server + r.User + r.Station + r.Cell; err != nil || !utf8.ValidString(all) || strings.ContainsFunc(all, unicode.IsControl) || r.At.After(now) {
 			t.Fatalf("%+v: %v", r, err)
 		}

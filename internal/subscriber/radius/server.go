@@ -59,6 +59,8 @@ type Server struct {
 	directory *subscriber.Directory
 	save      func([]subscriber.Lease) error
 
+	padders frontPadders // only for the goroutine that receives
+
 	unsaved      []subscriber.Lease
 	newer, older map[requestKey]struct{}
 	turned       time.Time
@@ -91,7 +93,7 @@ func Listen(config Config, directory *subscriber.Directory, save func([]subscrib
 	if err != nil {
 		return nil, fmt.Errorf("radius: %w", err)
 	}
-	return &Server{socket: socket, secret: []byte(config.Secret), directory: directory, save: save}, nil
+	return &Server{socket: socket, secret: []byte(config.Secret), directory: directory, save: save, padders: frontPadders{}}, nil
 }
 
 // Addr returns where the server listens.
@@ -173,7 +175,7 @@ func (s *Server) read(datagram []byte, client netip.AddrPort, now time.Time) (*r
 		return nil, errRefused
 	}
 	r := &request{requestKey: requestKey{client, p.Authenticator}}
-	if r.report, err = reportOf(p, sender, now); err != nil {
+	if r.report, err = reportOf(p, sender, now, s.padders); err != nil {
 		return nil, err
 	}
 	answer := p.Response(radius.CodeAccountingResponse)
