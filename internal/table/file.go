@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 )
 
 // A File is written under a temporary name and takes its own only when it is
@@ -17,6 +18,7 @@ type File struct {
 	name                 string // as the user gave it
 	path                 string
 	temporary, isPrivate bool
+	sync                 func(*os.File) error // tests watch it, since they can't cut the power
 }
 
 // WritePrivate writes a whole file that only its owner may read.
@@ -34,7 +36,7 @@ func WritePrivate(name string, content []byte) error {
 
 // CreateFile starts a file. A device or a pipe is written in place. A private one is for its owner alone, and outlasts a power cut.
 func CreateFile(name string, isPrivate bool) (*File, error) {
-	f := &File{name: name, path: name, isPrivate: isPrivate}
+	f := &File{name: name, path: name, isPrivate: isPrivate, sync: (*os.File).Sync}
 	old, err := os.Stat(name)
 	if err == nil && !old.Mode().IsRegular() {
 		f.file, err = os.OpenFile(name, os.O_WRONLY, 0)
@@ -76,13 +78,28 @@ func (f *File) Write(b []byte) (int, error) {
 func (f *File) Commit() error {
 	var err error
 	if f.isPrivate && f.temporary {
-		err = f.file.Sync()
+		err = f.sync(f.file)
 	}
 	err = cmp.Or(err, f.file.Close())
 	if err == nil && f.temporary {
 		err = os.Rename(f.file.Name(), f.path)
 	}
+	if err == nil && f.isPrivate && f.temporary {
+		err = f.syncFolder()
+	}
 	return f.explain(err)
+}
+
+// syncFolder makes the new name last, where the system allows that.
+func (f *File) syncFolder() error {
+	folder, err := os.Open(filepath.Dir(f.path))
+	if err == nil {
+		err = cmp.Or(f.sync(folder), folder.Close())
+	}
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.EINVAL) {
+		return nil
+	}
+	return err
 }
 
 // Discard closes the file, and removes it unless it was committed.
