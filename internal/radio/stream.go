@@ -51,6 +51,8 @@ type visit struct {
 	// stray is a row far from the others in time. The next row shows whether the clock has moved, or the row was wrong.
 	stray   []float64
 	strayAt time.Duration
+	// latest is the stream's as of its last row, and behindSince is the time of its first row that saw this.
+	latest, behindSince time.Duration
 }
 
 // A moment is how far a stream has come, by each of its measures.
@@ -68,7 +70,7 @@ type run struct {
 	visits        []*visit
 	visitOf       map[key]*visit
 	now, swept    moment
-	latest        time.Duration // of all rows' times
+	latest        time.Duration // by the clock that is furthest ahead, while that runs
 	held, skipped int
 	err           error // of emitting
 }
@@ -165,16 +167,12 @@ func (r *run) read(src table.Source) error {
 }
 
 func (r *run) add(k key, at time.Duration, values []float64) {
-	if r.now.rows++; r.now.rows == 1 || at > r.latest {
-		// One row from a clock that is ahead must not end everyone's period.
-		r.now.passed, r.latest = r.now.passed+max(min(at-r.latest, grace/2), 0), at
-	}
+	r.now.rows++
 	v := r.visitOf[k]
 	if v == nil {
 		v = &visit{key: key{strings.Clone(k.session), strings.Clone(k.ue), strings.Clone(k.cell)}, batch: batch{layout: r.due.batches[0].layout}}
 		r.visitOf[v.key], r.visits = v, append(r.visits, v)
 	}
-	v.seen = r.now
 	if v.stray != nil && (at-v.strayAt).Abs() < (at-v.last).Abs() {
 		r.take(v, v.strayAt, v.stray)
 	} else if v.stray != nil {
@@ -185,14 +183,31 @@ func (r *run) add(k key, at time.Duration, values []float64) {
 	} else {
 		r.take(v, at, values)
 	}
-	if r.now.passed-r.swept.passed >= time.Second || r.now.rows-r.swept.rows >= staleRows/4 {
+	if v.seen = r.now; r.now.passed-r.swept.passed >= time.Second || r.now.rows-r.swept.rows >= staleRows/4 {
 		r.sweep(false)
+	}
+}
+
+// advance moves the stream's time on by a row that is no stray.
+func (r *run) advance(v *visit, at time.Duration, hasRestarted bool) {
+	switch {
+	case r.now.rows == 1 || hasRestarted:
+		r.latest = at
+	case at > r.latest: // one row from a clock that is ahead must not end everyone's period
+		r.now.passed, r.latest = r.now.passed+min(at-r.latest, grace/2), at
+	case v.name != "" && v.latest == r.latest && at-v.behindSince > grace: // the clock that was ahead is gone
+		r.latest = at
+	}
+	if v.name == "" || v.latest != r.latest {
+		v.latest, v.behindSince = r.latest, at
 	}
 }
 
 func (r *run) take(v *visit, at time.Duration, values []float64) {
 	// Times that go far back are those of a clock that has started again.
-	if isNew := v.name == "" || v.last-at > r.due.Gap || at-v.last > r.due.Gap && v.session == ""; isNew {
+	hasRestarted := v.name != "" && v.last-at > r.due.Gap
+	r.advance(v, at, hasRestarted)
+	if isNew := v.name == "" || hasRestarted || at-v.last > r.due.Gap && v.session == ""; isNew {
 		r.settle(v)
 		r.drop(v, len(v.times))
 		v.name, v.last, v.end, v.step = v.nameAt(at), at, math.MinInt64, 0

@@ -61,6 +61,25 @@ func TestStreams(t *testing.T) {
 	}
 }
 
+// A session that falls quiet is rated once the others' times have passed its period, and not only at the end.
+func TestTheRowsClockGoesOn(t *testing.T) {
+	m := signalModel(t)
+	for name, before := range map[string]string{
+		"sound times":                   rowsOf("u", 990, 1000, 20),
+		"a stray in the future":         rowsOf("u", 990, 995, 20) + "u,90000,20\n" + rowsOf("u", 995, 1000, 20),
+		"a first row in the future":     "w,90000,20\n",
+		"a clock that starts again":     rowsOf("u", 5000, 5010, 20),
+		"a clock that is ahead, ending": rowsOf("w", 5000, 5010, 20),
+	} {
+		var got []string
+		rows := before + rowsOf("quiet", 1000, 1005, 20) + rowsOf("u", 1000, 1060, 20)
+		err := newStream(m, 10*time.Second, func(p Prediction) { got = append(got, brief(p)) }).Run(t.Context(), source("in", "ue,time,snr\n"+rows))
+		if i := slices.Index(got, "quiet 1000 n=5 5"); err != nil || i < 0 || i > slices.Index(got, "u 1020 n=10 5") {
+			t.Errorf("%s: got %q, %v", name, got, err)
+		}
+	}
+}
+
 // The clock is the test's own, which moves only when everything waits.
 func TestRowsAreRatedAsTheyArrive(t *testing.T) {
 	m := signalModel(t)
