@@ -82,7 +82,7 @@ func (s *Stream) Run(ctx context.Context, src table.Source) error {
 	r := &run{Stream: s, due: s.Model.NewLog(s.Options), visitOf: map[key]*visit{}}
 	r.due.Name = src.Name
 	src.In = bufio.NewReaderSize(&patientReader{in: src.In, done: ctx.Done(), wait: r.wait}, 256<<10)
-	src.Suffices, src.Expected = s.Options.hasHeaderAndRow, s.Model.Needs()
+	src.Suffices, src.Expected, src.Skip = s.Options.hasHeaderAndRow, s.Model.Needs(), r.skip
 	err := r.read(src)
 	if ctx.Err() != nil {
 		err = nil
@@ -139,16 +139,14 @@ func (r *run) read(src table.Source) error {
 	}
 	defer func() {
 		if left := rows.timeless + rows.ownerless + r.skipped; left > 0 {
-			r.Warn(fmt.Sprintf("%s: rows left out for a bad cell, a stray or missing time, or no session or UE: %d", src.Name, left))
+			r.Warn(fmt.Sprintf("%s: rows left out for a torn line, a bad cell, a stray or missing time, or no session or UE: %d", src.Name, left))
 		}
 	}()
 	for r.err == nil {
 		rows.times, rows.values, rows.monthFirst = rows.times[:0], rows.values[:0], rows.monthFirst[:0]
 		k, more, err := rows.next()
 		if more && err != nil && r.now.rows > 0 { // one bad row must not end a stream that has run well
-			if r.skipped++; r.skipped&(r.skipped-1) == 0 {
-				r.Warn(fmt.Sprintf("%v (rows left out so far: %d)", err, r.skipped))
-			}
+			r.skip(err)
 			continue
 		} else if !more || err != nil {
 			return err
@@ -164,6 +162,13 @@ func (r *run) read(src table.Source) error {
 		}
 	}
 	return r.err
+}
+
+// skip counts a row that can't be read, and warns ever more rarely.
+func (r *run) skip(cause error) {
+	if r.skipped++; r.skipped&(r.skipped-1) == 0 {
+		r.Warn(fmt.Sprintf("%v (rows left out so far: %d)", cause, r.skipped))
+	}
 }
 
 func (r *run) add(k key, at time.Duration, values []float64) {

@@ -7,7 +7,9 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
+	"testing/iotest"
 	"testing/synctest"
 	"time"
 
@@ -76,6 +78,60 @@ func TestTheRowsClockGoesOn(t *testing.T) {
 		err := newStream(m, 10*time.Second, func(p Prediction) { got = append(got, brief(p)) }).Run(t.Context(), source("in", "ue,time,snr\n"+rows))
 		if i := slices.Index(got, "quiet 1000 n=5 5"); err != nil || i < 0 || i > slices.Index(got, "u 1020 n=10 5") {
 			t.Errorf("%s: got %q, %v", name, got, err)
+		}
+	}
+}
+
+func TestATornLineCostsOneRow(t *testing.T) {
+	m, errUnplugged := signalModel(t), errors.New("unplugged")
+	type format struct{ header, row string }
+	csv, lines := format{"ue,time,snr\n", "u,%d,20\n"}, format{"", `{"ue":"u","time":%d,"snr":20}` + "\n"}
+	indented, joined := format{"", "{\n \"ue\": \"u\",\n \"time\": %d,\n \"snr\": 20\n}\n"}, format{"", strings.TrimSpace(lines.row)}
+	for name, test := range map[string]struct {
+		format
+		torn string
+	}{
+		"too many cells":         {csv, "u,4,2u,4,20\n"},
+		"a bare quote":           {csv, "u,4\"u,20\n"},
+		"an open quote":          {csv, "\"u,4\n"},
+		"not UTF-8":              {csv, "u\xc3,4,20\n"},
+		"JSON cut in a string":   {lines, `{"ue":"u","ti` + "\n"},
+		"JSON cut at a value":    {lines, `{"ue":"u","time":` + "\n"},
+		"JSON cut in an array":   {lines, `{"ue_list":[` + "\n"},
+		"JSON run together":      {lines, `{"ue":"u","ti{"ue":"u","time":4,"snr":20}` + "\n"},
+		"JSON without its start": {lines, `}]}` + "\n"},
+		"JSON that is not UTF-8": {lines, "{\"ue\":\"\xc3\"}\n"},
+		"indented JSON":          {indented, "{\n \"ue\": \"u\",\n"},
+		"JSON without lines":     {joined, `{"ue":"u","ti":20"}`},
+	} {
+		text := test.header
+		for second := range 10 {
+			if text += fmt.Sprintf(test.row, second); second == 4 || second == 6 {
+				text += test.torn
+			}
+		}
+		for how, end := range map[string]struct {
+			in   io.Reader
+			want error
+		}{
+			"at once":      {strings.NewReader(text), nil},
+			"byte by byte": {iotest.OneByteReader(strings.NewReader(text)), nil},
+			"and failing":  {io.MultiReader(strings.NewReader(text+test.row[:3]), iotest.ErrReader(errUnplugged)), errUnplugged},
+		} {
+			var got, warnings []string
+			s := newStream(m, time.Minute, func(p Prediction) { got = append(got, brief(p)) })
+			s.Warn = func(warning string) { warnings = append(warnings, warning) }
+			err := s.Run(t.Context(), table.Source{Name: "in", In: end.in})
+			if !errors.Is(err, end.want) || !slices.Equal(got, []string{"u 0 n=10 5"}) || len(warnings) != 3 || !strings.HasPrefix(warnings[0], "in: ") || !strings.HasSuffix(warnings[2], ": 2") {
+				t.Errorf("%s, %s: got %q, %q, %v", name, how, got, warnings, err)
+			}
+		}
+		rows, _, err := open(source("in", text))
+		for more := err == nil; more; {
+			more, err = rows.Next()
+		}
+		if err == nil {
+			t.Errorf("%s: a file was not refused", name)
 		}
 	}
 }

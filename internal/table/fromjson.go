@@ -36,19 +36,27 @@ func Objects(value string) (objects [][]Field, err error) {
 // A jsonTable reads objects, in an array or one after another. A key that an object lacks is an empty cell.
 type jsonTable struct {
 	Dialect
-	limit   *io.LimitedReader
-	in      *json.Decoder
-	isArray bool
-	objects int
-	header  []string
-	columns map[string]int
-	isFixed bool // a live table's header is out, and later keys are dropped
-	rows    [][]string
+	name     string
+	rewinder *rewinder // nil unless torn objects are left out
+	limit    *io.LimitedReader
+	in       *json.Decoder
+	isArray  bool
+	objects  int
+	hasWhole bool // an object was whole
+	header   []string
+	columns  map[string]int
+	isFixed  bool // a live table's header is out, and later keys are dropped
+	rows     [][]string
 }
 
-func jsonRows(in io.Reader, isArray bool, dialect Dialect) (NextRow, error) {
-	t := &jsonTable{Dialect: dialect, limit: &io.LimitedReader{R: in, N: maxWholeSize}, isArray: isArray, columns: map[string]int{}}
-	if t.in = json.NewDecoder(transform.NewReader(t.limit, encoding.UTF8Validator)); isArray {
+func jsonRows(in io.Reader, isArray bool, src Source) (NextRow, error) {
+	t := &jsonTable{Dialect: src.Dialect, name: src.Name, isArray: isArray, columns: map[string]int{}}
+	if t.Skip != nil && !isArray {
+		t.rewinder = &rewinder{in: in}
+		in = t.rewinder
+	}
+	t.limit = &io.LimitedReader{R: in, N: maxWholeSize}
+	if t.startDecoder(); isArray {
 		_, _ = t.in.Token() // it was just seen
 	}
 	var err error
@@ -80,6 +88,11 @@ func jsonRows(in io.Reader, isArray bool, dialect Dialect) (NextRow, error) {
 	}, nil
 }
 
+// startDecoder starts afresh, since neither a decoder nor the validator gets over an error.
+func (t *jsonTable) startDecoder() {
+	t.in = json.NewDecoder(transform.NewReader(t.limit, encoding.UTF8Validator))
+}
+
 // hasBegun reports whether a live table is past any objects of another kind.
 func (t *jsonTable) hasBegun() bool {
 	return t.rows != nil && (t.Expected == nil || slices.ContainsFunc(t.Expected, func(name string) bool { return slices.ContainsFunc(t.header, matcher(name)) }))
@@ -97,16 +110,34 @@ func (t *jsonTable) read() error {
 	case errors.Is(err, errNoMore):
 		return io.EOF
 	case errors.Is(err, encoding.ErrInvalidUTF8):
-		return errors.New("not UTF-8 text; " + useEncoding)
+		return t.skipTorn(errors.New("not UTF-8 text; " + useEncoding))
 	case err != nil:
-		return fmt.Errorf("row %d: %s; each row must be a whole JSON object", t.objects, err.Error()) // its EOF is not the table's
+		return t.skipTorn(fmt.Errorf("row %d: %s; each row must be a whole JSON object", t.objects, err.Error())) // its EOF is not the table's
 	}
+	if t.rewinder != nil {
+		t.rewinder.forgetBefore(t.in.InputOffset())
+	}
+	t.hasWhole = true
 	for _, fields := range rows {
 		t.add(fields)
 	}
 	if len(t.header) > maxColumns {
 		return errTooWide
 	}
+	return nil
+}
+
+// skipTorn goes on after an object that could not be read, or returns why the table ends there.
+func (t *jsonTable) skipTorn(cause error) error {
+	switch {
+	case t.rewinder == nil || !t.hasWhole:
+		return cause
+	case t.rewinder.err != nil && !errors.Is(t.rewinder.err, io.EOF):
+		return t.rewinder.err
+	}
+	t.Skip(fmt.Errorf("%s: %w", t.name, cause))
+	t.rewinder.skipObject()
+	t.startDecoder()
 	return nil
 }
 

@@ -47,6 +47,8 @@ type Reader struct {
 	row     []string
 	// unquoted is text that has no quote, and is split in csv's place since that is twice as fast.
 	unquoted string
+	skip     func(error) // nil unless torn rows are left out
+	hasBegun bool        // a row was whole
 }
 
 // NewReader finds the header, which is the first line with all the required columns. With none, it goes by the lines' shape.
@@ -80,7 +82,9 @@ func NewReader(src Source, required ...string) (*Reader, error) {
 	}
 	_, _ = s.Discard(end) // it was peeked
 	r := l.reader(s, s.skipped+strings.Count(sample[:end], "\n"))
-	r.rest = s
+	if r.rest, r.skip = s, src.Skip; r.skip != nil && !s.converted {
+		r.csv = nil
+	}
 	return r, nil
 }
 
@@ -130,15 +134,19 @@ func (r *Reader) Column(name string) int { return slices.IndexFunc(r.header, mat
 // Next moves to the next row that holds anything. It reports false at the end.
 func (r *Reader) Next() (bool, error) {
 	for {
-		if err := r.read(); errors.Is(err, io.EOF) {
+		err := r.read()
+		if err == nil && len(r.row) > len(r.header) && !isBlank(r.row[len(r.header):]) {
+			err = tornRow{r.Errorf(-1, "%d cells, but the header has %d; put quotes around text that holds a %q", len(r.row), len(r.header), r.separator)}
+		}
+		switch _, isTorn := errors.AsType[tornRow](err); {
+		case isTorn && r.skip != nil && r.hasBegun:
+			r.skip(err)
+		case errors.Is(err, io.EOF):
 			return false, nil
-		} else if err != nil {
+		case err != nil:
 			return false, err
-		}
-		if len(r.row) > len(r.header) && !isBlank(r.row[len(r.header):]) {
-			return false, r.Errorf(-1, "%d cells, but the header has %d; put quotes around text that holds a %q", len(r.row), len(r.header), r.separator)
-		}
-		if !isBlank(r.row) && !slices.Equal(r.row, r.header) { // joined files repeat the header
+		case !isBlank(r.row) && !slices.Equal(r.row, r.header): // joined files repeat the header
+			r.hasBegun = true
 			return true, nil
 		}
 	}
@@ -166,31 +174,41 @@ func (r *Reader) split() (isPlain bool) {
 	return others == 0
 }
 
+func (r *Reader) readUnquoted() error {
+	if r.unquoted == "" {
+		return io.EOF
+	} else if r.split() {
+		return nil
+	}
+	return r.clean()
+}
+
 func (r *Reader) read() (err error) {
-	if r.csv == nil {
-		if r.unquoted == "" {
-			return io.EOF
-		} else if r.split() {
-			return nil
-		}
-		return r.clean()
+	if r.csv == nil && r.skip != nil {
+		return r.readLine()
+	} else if r.csv == nil {
+		return r.readUnquoted()
 	}
 	r.limit.N = maxRowSize
 	if r.row, err = r.csv.Read(); r.limit.N == 0 {
 		return r.errLongRow()
-	}
-	if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
-		return r.errorAt(r.skipped+syntax.StartLine, -1, fmt.Errorf("%w; put the whole cell in quotes, and double those inside it", syntax.Err))
 	} else if err != nil {
-		return fmt.Errorf("%s: %w", r.name, explainRead(err))
+		return r.explain(err)
 	}
 	return r.clean()
+}
+
+func (r *Reader) explain(err error) error {
+	if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
+		return tornRow{r.errorAt(r.skipped+syntax.StartLine, -1, fmt.Errorf("%w; put the whole cell in quotes, and double those inside it", syntax.Err))}
+	}
+	return fmt.Errorf("%s: %w", r.name, explainRead(err))
 }
 
 func (r *Reader) clean() error {
 	for i, cell := range r.row {
 		if !utf8.ValidString(cell) {
-			return r.Errorf(i, "not UTF-8 text; "+useEncoding)
+			return tornRow{r.Errorf(i, "not UTF-8 text; "+useEncoding)}
 		}
 		r.row[i] = strings.TrimSpace(cell)
 	}

@@ -35,6 +35,8 @@ type Source struct {
 type Dialect struct {
 	// Suffices makes the source live: rows are handed on as they arrive, once it finds a header and a row in the lines so far.
 	Suffices func(start string) bool
+	// Skip is told of each row of a live source that is torn, which is then left out. A torn first row is an error all the same.
+	Skip func(error)
 	// Expected are columns that live JSON has, though its first object may lack them.
 	Expected []string
 	// Unnest turns a JSON object into any number of rows.
@@ -126,7 +128,7 @@ func (src Source) open() (*stream, error) {
 	case strings.ContainsRune(sample[:min(len(sample), 8)], 0):
 		return nil, errors.New("not UTF-8 text; " + useEncoding)
 	case jsonStart.MatchString(sample):
-		next, err := jsonRows(s.Reader, strings.TrimSpace(sample)[0] == '[', src.Dialect)
+		next, err := jsonRows(s.Reader, strings.TrimSpace(sample)[0] == '[', src)
 		return convert(next, -1, src.Suffices != nil), err
 	case arffStart.MatchString(sample):
 		return convertARFF(s.Reader)
