@@ -111,6 +111,10 @@ func TestWhoHeldAnAddress(t *testing.T) {
 		{"a lost Stop", []string{"10 start" + ann, "30 start" + bob}, "10:ann 30:bob"},
 		{"a Stop after the next Start", []string{"10 start" + ann, "30 start" + bob, "20 stop" + ann}, "10:ann 20:- 30:bob"},
 		{"the same without its time", []string{"10 start" + ann, "30 start" + bob, "~40 stop" + ann}, "10:ann 30:bob"},
+		{"a Stop that is timed after the next Start", []string{"10 start" + ann, "30 start" + bob, "40 stop" + ann + " for=30"}, "10:ann 30:bob"},
+		{"the same in one second", []string{"10 start" + ann, "10 start" + bob, "40 stop" + ann + " for=30"}, "10:bob"},
+		{"the same, and long under way", []string{"~10 start" + ann, "~12 start" + bob, "~45 stop" + ann + " for=30"}, "10:ann 12:bob"},
+		{"only a Stop, after two others' Starts", []string{"20 start n/3 10.0.0.1 user=cy", "30 start" + bob, "40 stop" + ann + " for=30"}, "20:cy 30:bob"},
 		{"a Start after the next Start", []string{"30 start" + bob, "10 start" + ann}, "10:ann 30:bob"},
 		{"a missed Start", []string{"100 update" + ann + " for=60"}, "40:ann"},
 		{"not back over an ended lease", []string{"10 start" + bob, "70 stop" + bob, "100 update" + ann + " for=60"}, "10:bob 70:ann"},
@@ -265,6 +269,16 @@ func TestForgetting(t *testing.T) {
 	}
 }
 
+func TestALateStopSparesALeaseOlderThanTheHorizon(t *testing.T) {
+	const ann, bob = " n/1 10.0.0.1 user=ann", " n/2 10.0.0.1 user=bob"
+	d := newDesk()
+	d.hear(t, "10 start"+ann, "30 start"+bob)
+	d.Expire(second(100))
+	if d.hear(t, "200 stop"+ann+" for=190"); timeline(d.Directory) != "30:bob" {
+		t.Error(timeline(d.Directory))
+	}
+}
+
 func TestSilence(t *testing.T) {
 	d := newDesk()
 	d.hear(t, "0 start n/1 10.0.0.1 user=quiet", "0 start n/2 10.0.0.2 user=gone", "600 update n/2")
@@ -274,6 +288,38 @@ func TestSilence(t *testing.T) {
 	}
 	if d.hear(t, "900000 update n/2 10.0.0.2 for=900000"); d.Leases() != 2 {
 		t.Errorf("%d are open", d.Leases())
+	}
+}
+
+func TestSilenceAfterARestart(t *testing.T) {
+	const restart = 1_000_000 // long after the sessions began
+	for name, test := range map[string]struct {
+		report    string
+		wantEnded []string
+	}{
+		"its server sends updates":     {"update n/9 10.0.0.9 user=other", []string{"ann"}},
+		"only another server does":     {"update m/9 10.0.0.9 user=other", nil},
+		"its server sends only Starts": {"start n/9 10.0.0.9 user=other", nil},
+		"it goes on":                   {"update n/1", nil},
+	} {
+		before, d := newDesk(), newDesk()
+		before.hear(t, "0 start n/1 10.0.0.1 user=ann", "600 update n/1")
+		d.Restore(before.kept())
+		d.hear(t, fmt.Sprint(restart, " ", test.report))
+		end := second(restart).Add(MaxSilence)
+		if early := slices.Concat(d.EndSilent(second(restart)), d.EndSilent(end)); len(early) != 0 {
+			t.Errorf("%s: %v ended early", name, early)
+		}
+		d.hear(t, fmt.Sprint(restart+7200, " ", test.report))
+		var ended []string
+		for _, l := range d.EndSilent(end.Add(time.Hour)) {
+			if ended = append(ended, l.Name); !l.Until.Equal(end) {
+				t.Errorf("%s: it ended at %v, want %v", name, l.Until, end)
+			}
+		}
+		if !slices.Equal(ended, test.wantEnded) {
+			t.Errorf("%s: %q ended, want %q", name, ended, test.wantEnded)
+		}
 	}
 }
 
