@@ -41,6 +41,8 @@ type Token struct {
 	Created time.Time `json:"created,omitzero"`
 }
 
+var administrator = Token{Name: AdminName, Role: Admin}
+
 type stored struct {
 	Token
 	Hash string `json:"hash"`
@@ -66,7 +68,7 @@ type Tokens struct {
 func Open(ctx context.Context, s *store.Store, adminFile string) (*Tokens, error) {
 	t := &Tokens{store: s, adminFile: adminFile}
 	if _, err := os.Stat(adminFile); errors.Is(err, fs.ErrNotExist) {
-		if err := t.writeAdmin(); err != nil {
+		if err := t.writeAdmin(newSecret()); err != nil {
 			return nil, err
 		}
 	}
@@ -80,7 +82,9 @@ func hash(secret string) string {
 	return hex.EncodeToString(sum[:])
 }
 
-func (t *Tokens) writeAdmin() error { return table.WritePrivate(t.adminFile, []byte(newSecret()+"\n")) }
+func (t *Tokens) writeAdmin(secret string) error {
+	return table.WritePrivate(t.adminFile, []byte(secret+"\n"))
+}
 
 func (t *Tokens) load(ctx context.Context) error {
 	const shortest = 16
@@ -96,12 +100,20 @@ func (t *Tokens) load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	byHash := map[string]Token{hash(secret): {Name: AdminName, Role: Admin}}
+	byHash := map[string]Token{hash(secret): administrator}
 	for _, one := range all {
 		byHash[one.Hash] = one.Token
 	}
 	t.byHash.Store(&byHash)
 	return nil
+}
+
+// replace takes a name's token out, and puts others in. It reads nothing, so no change that was stored can fail to take effect.
+func (t *Tokens) replace(name string, with map[string]Token) {
+	byHash := maps.Clone(*t.byHash.Load())
+	maps.DeleteFunc(byHash, func(_ string, old Token) bool { return old.Name == name })
+	maps.Copy(byHash, with)
+	t.byHash.Store(&byHash)
 }
 
 // Check looks a secret up by its hash, so that the time taken says nothing of it.
@@ -122,25 +134,34 @@ func (t *Tokens) Create(ctx context.Context, name string, role Role) (secret str
 	if slices.ContainsFunc(t.List(), func(other Token) bool { return other.Name == name }) {
 		return "", ErrTaken
 	}
-	secret, ctx = newSecret(), context.WithoutCancel(ctx)
-	if err := documents.Save(ctx, t.store, name, stored{Token{name, role, time.Now().UTC().Truncate(time.Second)}, hash(secret)}); err != nil {
+	secret = newSecret()
+	created := Token{name, role, time.Now().UTC().Truncate(time.Second)}
+	if err := documents.Save(context.WithoutCancel(ctx), t.store, name, stored{created, hash(secret)}); err != nil {
 		return "", err
 	}
-	return secret, t.load(ctx)
+	t.replace(name, map[string]Token{hash(secret): created})
+	return secret, nil
 }
 
 // Revoke takes effect at once. The administrator's token is replaced by a new one, in its file.
-func (t *Tokens) Revoke(ctx context.Context, name string) (err error) {
+func (t *Tokens) Revoke(ctx context.Context, name string) error {
 	t.changing.Lock()
 	defer t.changing.Unlock()
-	ctx, wasFound := context.WithoutCancel(ctx), true
 	if name == AdminName {
-		err = t.writeAdmin()
-	} else {
-		wasFound, err = documents.Remove(ctx, t.store, name)
+		return t.renewAdmin()
 	}
-	if err == nil && !wasFound {
-		return ErrUnknown
+	if wasFound, err := documents.Remove(context.WithoutCancel(ctx), t.store, name); err != nil || !wasFound {
+		return cmp.Or(err, ErrUnknown)
 	}
-	return cmp.Or(err, t.load(ctx))
+	t.replace(name, nil)
+	return nil
+}
+
+func (t *Tokens) renewAdmin() error {
+	secret := newSecret()
+	if err := t.writeAdmin(secret); err != nil {
+		return err
+	}
+	t.replace(AdminName, map[string]Token{hash(secret): administrator})
+	return nil
 }

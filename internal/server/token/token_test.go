@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/qoescope/qoescope/internal/store"
+	"github.com/qoescope/qoescope/internal/store/storetest"
 )
 
 func TestATokensLife(t *testing.T) {
@@ -67,5 +68,28 @@ func TestATokensLife(t *testing.T) {
 	must(os.WriteFile(adminFile, []byte("\n"), 0o600))
 	if _, err := Open(ctx, s, adminFile); err == nil || !strings.Contains(err.Error(), adminFile) {
 		t.Errorf("an empty file, which would let anybody in, gives %v", err)
+	}
+}
+
+func TestChangesNeedNoAdminFile(t *testing.T) {
+	for name, spoil := range map[string]func(path string) error{
+		"moved":   os.Remove,
+		"emptied": func(path string) error { return os.Truncate(path, 0) },
+	} {
+		ctx, adminFile := t.Context(), filepath.Join(t.TempDir(), "admin.token")
+		tokens, err := Open(ctx, storetest.Open(t).Store, adminFile)
+		storetest.Must(t, err)
+		admin, readErr := os.ReadFile(adminFile)
+		revoked, err := tokens.Create(ctx, "old", Reader)
+		storetest.Must(t, errors.Join(readErr, err, spoil(adminFile)))
+		created, err := tokens.Create(ctx, "new", Reader)
+		if err = errors.Join(err, tokens.Revoke(ctx, "old")); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+		for secret, want := range map[string]bool{strings.TrimSpace(string(admin)): true, created: true, revoked: false} {
+			if found, ok := tokens.Check(secret); ok != want {
+				t.Errorf("%s: a token gives %+v and %v, want %v", name, found, ok, want)
+			}
+		}
 	}
 }
