@@ -41,30 +41,49 @@ func (w *Writer) erase(names []string) (wasFound bool, err error) {
 	var ids []int64
 	var asServer []SQL
 	for _, name := range names {
-		ids, asServer = append(ids, idOf(name), ownerID(name, "")), append(asServer, with("server = ?", name))
+		ids, asServer = append(ids, idOf(name)), append(asServer, with("server = ?", name))
 	}
-	// Radio counters know a subscriber by the IMSI.
-	var imsi string
-	for _, table := range []string{leasesTable, pagesTable} {
-		if err := w.tx.Query(w.ctx, oneOf("id", ids).around("SELECT DISTINCT imsi FROM "+table+" WHERE imsi != '' AND ", ""), []any{&imsi}, func() error {
-			ids = append(ids, idOf(imsi))
-			return nil
-		}); err != nil {
-			return false, err
-		}
+	named := oneOf("id", ids)
+	ues, err := w.withIMSIs(names, named)
+	if err != nil {
+		return false, err
 	}
-	for _, t := range Schema() {
-		where := oneOf("id", ids)
-		if t.Name == slicesTable {
-			where = join(" OR ", append(asServer, where)...)
-		} else if strings.HasPrefix(t.Name, "totals_") && !strings.HasPrefix(t.Name, "totals_"+string(Subscribers)) {
-			continue
-		}
+	remove := func(table string, where SQL) {
 		var rows int
-		if err := cmp.Or(w.tx.Query(w.ctx, where.around("SELECT count(*) FROM "+t.Name+" WHERE ", ""), []any{&rows}, nothing), w.tx.Delete(w.ctx, t.Name, where)); err != nil {
-			return false, err
-		}
+		err = cmp.Or(err, w.tx.Query(w.ctx, where.around("SELECT count(*) FROM "+table+" WHERE ", ""), []any{&rows}, nothing), w.tx.Delete(w.ctx, table, where))
 		wasFound = wasFound || rows > 0
 	}
-	return wasFound, nil
+	for _, t := range Schema() {
+		switch {
+		case t.Name == slicesTable:
+			remove(t.Name, join(" OR ", append(asServer, named)...))
+		case t.Name == countersTable || t.Name == ratingsTable || t.Name == sessionsTable:
+			remove(t.Name, ownedBy(ues))
+		case !strings.HasPrefix(t.Name, "totals_") || strings.HasPrefix(t.Name, "totals_"+string(Subscribers)):
+			remove(t.Name, named)
+		}
+	}
+	return wasFound, err
+}
+
+// withIMSIs adds those of a subscriber's leases and pages to the names, since radio rows know a subscriber by the IMSI.
+func (w *Writer) withIMSIs(names []string, named SQL) (ues []string, err error) {
+	ues = slices.Clone(names)
+	var imsi string
+	for _, table := range []string{leasesTable, pagesTable} {
+		err = cmp.Or(err, w.tx.Query(w.ctx, named.around("SELECT DISTINCT imsi FROM "+table+" WHERE imsi != '' AND ", ""), []any{&imsi}, func() error {
+			ues = append(ues, imsi)
+			return nil
+		}))
+	}
+	return ues, err
+}
+
+// ownedBy is the condition on radio rows that they are of some UEs.
+func ownedBy(ues []string) SQL {
+	ids := make([]int64, len(ues))
+	for i, ue := range ues {
+		ids[i] = ownerID(ue, "")
+	}
+	return oneOf("id", ids)
 }

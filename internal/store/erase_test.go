@@ -1,0 +1,52 @@
+//go:build cgo
+
+package store
+
+import (
+	"errors"
+	"slices"
+	"testing"
+
+	"github.com/qoescope/qoescope/internal/subscriber"
+)
+
+func (f *fixture) erase(name string) bool {
+	wasFound, err := f.Erase(f.t.Context(), func(erase func() error) error { return erase() }, name)
+	f.must(err)
+	return wasFound
+}
+
+func (f *fixture) texts(column, table string) (all []string) {
+	var text string
+	f.must(f.engine.Query(f.t.Context(), sqlf("SELECT %s FROM %s ORDER BY 1", column, table), []any{&text}, func() error {
+		all = append(all, text)
+		return nil
+	}))
+	return all
+}
+
+func TestErasureTakesNobodyElse(t *testing.T) {
+	t.Parallel()
+	const imsi = "001019876543210"
+	f := newFixture(t, Retention{})
+	f.must(f.Write(t.Context(), func(w *Writer) error {
+		return errors.Join(
+			w.AddTier(&Tier{Subscriber: "Alice"}), w.AddTier(&Tier{Subscriber: "alice"}), w.AddTier(&Tier{Subscriber: imsi}), w.AddTier(&Tier{Subscriber: "Bob"}),
+			w.AddLeases([]subscriber.Lease{{Name: "Alice", IMSI: imsi, From: noon}}), w.AddSample(&Sample{UE: imsi, At: noon}), w.AddSample(&Sample{UE: "BOB", At: noon}),
+		)
+	}))
+	for _, step := range []struct {
+		name       string
+		wasFound   bool
+		tiers, ues []string
+	}{
+		{"ALICE", false, []string{imsi, "Alice", "Bob", "alice"}, []string{imsi, "BOB"}},
+		{"Alice", true, []string{imsi, "Bob", "alice"}, []string{"BOB"}},
+		{"Bob", true, []string{imsi, "alice"}, nil},
+	} {
+		wasFound := f.erase(step.name)
+		if tiers, ues := f.texts("name", tiersTable), f.texts("ue", countersTable); wasFound != step.wasFound || !slices.Equal(tiers, step.tiers) || !slices.Equal(ues, step.ues) {
+			t.Errorf("got %v, %q and %q, want %+v", wasFound, tiers, ues, step)
+		}
+	}
+}
