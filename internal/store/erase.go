@@ -53,6 +53,7 @@ func (w *Writer) erase(names []string) (wasFound bool, err error) {
 		err = cmp.Or(err, w.tx.Query(w.ctx, where.around("SELECT count(*) FROM "+table+" WHERE ", ""), []any{&rows}, nothing), w.tx.Delete(w.ctx, table, where))
 		wasFound = wasFound || rows > 0
 	}
+	remove(ratingsTable, ofSessionsOf(ues)) // while the rows that say whose a session is are there
 	for _, t := range Schema() {
 		switch {
 		case t.Name == slicesTable:
@@ -86,4 +87,18 @@ func ownedBy(ues []string) SQL {
 		ids[i] = ownerID(ue, "")
 	}
 	return oneOf("id", ids)
+}
+
+// ofSessionsOf is the condition on ratings that they name no UE, but a session of one of these.
+func ofSessionsOf(ues []string) SQL {
+	var where []SQL
+	for _, table := range []string{countersTable, sessionsTable} {
+		where = append(where, ownedBy(ues).around("lower(session) IN (SELECT lower(session) FROM "+table+" WHERE ", ")"))
+	}
+	// A session that no column names is called by its UE and its start.
+	const start = "@____-__-__t__:__:__z"
+	for _, ue := range ues {
+		where = append(where, with("lower(session) LIKE ? AND lower(left(session, ?)) = lower(?)", "%"+start, -len(start), ue))
+	}
+	return join(" OR ", where...).around("ue = '' AND (", ")")
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/qoescope/qoescope/internal/radio"
 	"github.com/qoescope/qoescope/internal/subscriber"
 )
 
@@ -47,6 +48,31 @@ func TestErasureTakesNobodyElse(t *testing.T) {
 		wasFound := f.erase(step.name)
 		if tiers, ues := f.texts("name", tiersTable), f.texts("ue", countersTable); wasFound != step.wasFound || !slices.Equal(tiers, step.tiers) || !slices.Equal(ues, step.ues) {
 			t.Errorf("got %v, %q and %q, want %+v", wasFound, tiers, ues, step)
+		}
+	}
+}
+
+func TestErasureTakesTheRatingsOfAUEsSessions(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, Retention{})
+	staying := map[radio.Rating]bool{
+		{Session: "CALL-1"}: false, {Session: "scored"}: false, {Session: "Ann@2026-03-01T12:00:00Z"}: false, {UE: "ann"}: false,
+		{Session: "call-2"}: true, {UE: "bob", Session: "call-1"}: true, {Session: "joann@2026-03-01T12:00:00Z"}: true, {Session: "ann@example.org"}: true,
+	}
+	f.must(f.Write(t.Context(), func(w *Writer) error {
+		err := errors.Join(w.AddSample(&Sample{UE: "ann", Session: "call-1", At: noon}), w.AddSample(&Sample{UE: "bob", Session: "call-2", At: noon}),
+			w.AddSession(&radio.Prediction{Session: radio.Session{UE: "ann", Name: "scored"}}, ""))
+		for r := range staying {
+			err = errors.Join(err, w.AddRating(&r))
+		}
+		return err
+	}))
+	f.erase("ann")
+	left, err := f.Ratings(t.Context(), len(staying))
+	f.must(err)
+	for r, stays := range staying {
+		if slices.Contains(left, r) != stays {
+			t.Errorf("the rating of %q, session %q, stays: %v", r.UE, r.Session, !stays)
 		}
 	}
 }
