@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"time"
 
@@ -66,11 +67,22 @@ func stateOf(path string) string {
 	return fmt.Sprint(info.ModTime(), info.Size())
 }
 
+// quotedCell is how a table's errors cite one.
+var quotedCell = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// withoutCells leaves an error's place and cause, since erasure reaches neither the log nor the status.
+func withoutCells(err error) error {
+	if err == nil {
+		return nil
+	}
+	return errors.New(quotedCell.ReplaceAllLiteralString(err.Error(), `"…"`))
+}
+
 // reloadSubscribers waits until a changed file has held still, since half of one would make strangers of the rest.
 func (s *Server) reloadSubscribers(context.Context) error {
 	now := stateOf(s.config.Subscribers)
 	if s.config.Subscribers != "" && now == s.list.seen && now != s.list.read {
-		if s.list.read, s.list.err = now, s.ReadAccounts(); s.list.err == nil {
+		if s.list.read, s.list.err = now, withoutCells(s.ReadAccounts()); s.list.err == nil {
 			s.Log.Info("read the subscribers again", "file", s.config.Subscribers)
 		}
 	}

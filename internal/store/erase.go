@@ -64,7 +64,7 @@ func (w *Writer) erase(names []string) (wasFound bool, err error) {
 			remove(t.Name, named)
 		}
 	}
-	return wasFound, err
+	return wasFound, cmp.Or(err, w.dropWarnings())
 }
 
 // withIMSIs adds those of a subscriber's leases and pages to the names, since radio rows know a subscriber by the IMSI.

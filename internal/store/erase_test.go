@@ -76,3 +76,13 @@ func TestErasureTakesTheRatingsOfAUEsSessions(t *testing.T) {
 		}
 	}
 }
+
+func TestErasureTakesTheWarningsOfStoredReceipts(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, Retention{})
+	f.must(Uploads.Save(t.Context(), f.Store, "key", Upload{Rows: 7, Warnings: []string{"ann has several rows for each time"}}))
+	f.erase("ann")
+	if all, err := Uploads.All(t.Context(), f.Store); err != nil || len(all) != 1 || all[0].Rows != 7 || all[0].Warnings != nil {
+		t.Errorf("%+v, %v", all, err)
+	}
+}

@@ -63,7 +63,7 @@ func TestBadAccounts(t *testing.T) {
 	for text, want := range map[string]string{
 		"ip,customer\n":                             "a.csv: no column address or name",
 		header + "10.0.0.256,A\n":                   `a.csv: line 2, column address: "10.0.0.256" is not an address`,
-		header + "10.0.0.1,A\n10.0.0.1/32,B\n":      `a.csv: line 3, column address: 10.0.0.1/32 already belongs to "A"`,
+		header + "10.0.0.1,A\n10.0.0.1/32,B\n":      `a.csv: line 3, column address: "10.0.0.1/32" already belongs to "A"`,
 		header + "10.0.0.1,A,x\n10.0.0.2,A,y\n":     `a.csv: line 3, column group: an earlier row gives "A" another`,
 		header + "10.0.0.1,A,x,5\n10.0.0.2,A,x,6\n": `a.csv: line 3, column down_kbps: an earlier row gives "A" another`,
 		header + ",,x\n":                            `a.csv: line 2, column address: "" is not an address`,

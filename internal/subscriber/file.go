@@ -96,7 +96,7 @@ func (d *Directory) readList(src table.Source) (*list, map[netip.Prefix]string, 
 			return nil, nil, err
 		}
 		if other, taken := owners[network]; taken && other != name {
-			return nil, nil, rows.Errorf(columns.address, "%s already belongs to %q; list an address for one subscriber only", address, other)
+			return nil, nil, rows.Errorf(columns.address, "%q already belongs to %q; list an address for one subscriber only", address, other)
 		}
 		if address != "" {
 			owners[network] = account.Name

@@ -184,7 +184,7 @@ func (u *Uploads) take(ctx context.Context, kind, variant, name string, limit qu
 		} else if err := write(w); err != nil {
 			return refusal(err)
 		}
-		return store.Uploads.Add(w, key, r.Upload)
+		return w.AddUpload(key, r.Upload)
 	})
 	return r, err
 }
