@@ -122,7 +122,8 @@ func (w *Writer) AddSession(p *radio.Prediction, model string) error {
 
 // Sessions returns the latest score of each session that ends in a range, the worst first.
 func (s *Store) Sessions(ctx context.Context, r Range, ue string, l Listing) (all []radio.Prediction, err error) {
-	where := r.during("last_at")
+	// A session's later scores may end outside the range, so all of its UE's are read.
+	where := r.during("last_at").around("id IN (SELECT id FROM "+sessionsTable+" WHERE ", ")")
 	if ue != "" {
 		where = join(" AND ", where, sqlf("id = %d", ownerID(ue, "")))
 	}
@@ -131,7 +132,8 @@ func (s *Store) Sessions(ctx context.Context, r Range, ue string, l Listing) (al
 	var lacks string
 	const columns = `SELECT ue, session, argMax(first_at, batch), argMax(last_at, batch), argMax(samples, batch), argMax(grade, batch), argMax(confidence, batch),
 		argMax(lacks, batch), argMax(points, batch)`
-	query := where.around(columns+" AS score FROM "+sessionsTable+" WHERE ", fmt.Sprintf(" GROUP BY ue, session ORDER BY score, session, ue LIMIT %d OFFSET %d", l.Limit, l.Offset))
+	query := where.around(columns+" AS score FROM "+sessionsTable+" WHERE ",
+		fmt.Sprintf(" GROUP BY ue, session HAVING %s ORDER BY score, session, ue LIMIT %d OFFSET %d", r.during("argMax(last_at, batch)").Text, l.Limit, l.Offset))
 	err = s.engine.Query(ctx, query, []any{&p.UE, &p.Name, &start, &end, &p.Samples, &grade, &confidence, &lacks, &points}, func() error {
 		p.Start, p.End, p.Grade, p.MOS, p.Confidence, p.Lacks = timeOf(start), timeOf(end), fraction(grade), fraction(points), fraction(confidence), splitGroups(lacks)
 		all = append(all, p)
