@@ -38,6 +38,11 @@ func Words(name string) []string {
 	return strings.Fields(strings.ToLower(notWord.ReplaceAllString(wordStart.ReplaceAllString(name, "$1 $2"), " ")))
 }
 
+// HasWord reports whether a column's name has one of some words, which are in lower case.
+func HasWord(column string, words []string) bool {
+	return slices.ContainsFunc(Words(column), func(word string) bool { return slices.Contains(words, word) })
+}
+
 // IsIdentifier goes by a column's name.
 func IsIdentifier(column string) bool {
 	return identifier.MatchString(strings.Join(Words(column), " "))

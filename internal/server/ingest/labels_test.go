@@ -7,7 +7,7 @@ import (
 func TestOnlyRegisteredDomainsAreKept(t *testing.T) {
 	for cell, want := range map[string]string{
 		"R4---sn.GoogleVideo.com.": "googlevideo.com", "a.b.example.co.uk": "example.co.uk", "https://me:secret@mail.example.org:8443/inbox?id=1": "example.org",
-		"example.org/a/b": "example.org", "192.0.2.1": "", "http://[2001:db8::1]/a": "", "co.uk": "", "/only/a/path": "", "news": "news",
+		"example.org/a/b": "example.org", "192.0.2.1": "", "2001:db8::1": "", "http://[2001:db8::1]/a": "", "co.uk": "", "/only/a/path": "", "news": "news",
 	} {
 		if got := siteOf(cell); got != want {
 			t.Errorf("%s: got %q, want %q", cell, got, want)

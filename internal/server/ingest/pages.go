@@ -17,6 +17,7 @@ import (
 	"github.com/qoescope/qoescope/internal/learn"
 	"github.com/qoescope/qoescope/internal/learn/tabular"
 	"github.com/qoescope/qoescope/internal/packet"
+	"github.com/qoescope/qoescope/internal/server/personal"
 	"github.com/qoescope/qoescope/internal/service"
 	"github.com/qoescope/qoescope/internal/store"
 	"github.com/qoescope/qoescope/internal/subscriber"
@@ -27,8 +28,8 @@ var (
 	delayColumns = [...]string{"dns_ms", "tcp_ms", "get_ms", "response_ms"}
 	// textColumns have a place of their own in a page.
 	textColumns = []string{"time", "subscriber", "imsi", "group", "cell", "website", "server_ip", "server_network", "dns_ip", "protocol", "service"}
-	// unkeptColumn matches those that may name a person or what they read, and those that are known only after the load.
-	unkeptColumn = regexp.MustCompile(`(^| )(ur[il]|path|query|refer+er|host|hostname|domain|cookie|title|ip|ipv[46]|address|addr|port|mac|imei|iccid|msisdn|supi|phone|e?mail|name|user|client|customer|account|lat|lon|lng|latitude|longitude)( |$)|user|subscriber|login|^(tls|first packet|page open) ms$`)
+	// unkeptColumn matches those that may say where a person is or what they read, and those that are known only after the load.
+	unkeptColumn = regexp.MustCompile(`(^| )(ur[il]|path|query|refer+er|host|hostname|domain|cookie|title|ip|ipv[46]|address|addr|port|phone|mail|name|lat|lon|lng|latitude|longitude)( |$)|user|subscriber|login|^(tls|first packet|page open) ms$`)
 	// placeColumn matches the identifiers that are not a person's.
 	placeColumn = regexp.MustCompile(`(^| )(cell|site|tower|sector|area|region|tac|lac|pci|[ge]nb|enodeb|plmn|mcc|mnc|apn|probe)( |$)`)
 	// unkeptCell matches a path, a mailbox or a host.
@@ -57,16 +58,16 @@ func (u *Uploads) Pages(ctx context.Context, in Table) (*Receipt, error) {
 
 func isUnkept(column string) bool {
 	words := strings.Join(tabular.Words(column), " ")
-	return unkeptColumn.MatchString(words) || tabular.IsIdentifier(column) && !placeColumn.MatchString(words)
+	return personal.NamesPerson(column) || unkeptColumn.MatchString(words) || tabular.IsIdentifier(column) && !placeColumn.MatchString(words)
 }
 
 func holdsUnkept(t *table.Table, column int) bool {
 	for row := 0; row < t.Rows() && t.Columns[column].Kind != table.NumberKind; row++ {
-		if cell := t.Text(row, column); strings.ContainsAny(cell, "./@") && !table.IsMissing(cell) && unkeptCell.MatchString(cell) {
+		if cell := t.Text(row, column); personal.HoldsAddress(cell) || strings.ContainsAny(cell, "./@") && !table.IsMissing(cell) && unkeptCell.MatchString(cell) {
 			return true
 		}
 	}
-	return t.HoldsAddresses(column)
+	return false
 }
 
 type pageTable struct {
@@ -122,7 +123,7 @@ func (p *pageTable) text(row int, name string) string {
 
 // siteOf takes a name or a URL. A word without a dot, such as a category, is neither.
 func siteOf(cell string) string {
-	if !strings.ContainsAny(cell, "./") {
+	if !strings.ContainsAny(cell, "./") && !personal.HoldsAddress(cell) {
 		return cell
 	}
 	if _, rest, hasScheme := strings.Cut(cell, "://"); hasScheme {

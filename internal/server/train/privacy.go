@@ -1,36 +1,26 @@
 package train
 
 import (
-	"net/netip"
-	"slices"
 	"strings"
 
 	"github.com/qoescope/qoescope/internal/learn/tabular"
+	"github.com/qoescope/qoescope/internal/server/personal"
 	"github.com/qoescope/qoescope/internal/table"
 )
 
-var (
-	personWords = strings.Fields("subscriber user username customer client account owner ue imsi imei imeisv msisdn supi suci gpsi iccid mac email")
-	// sharedWords name what many subscribers have in common.
-	sharedWords = strings.Fields("cell site sector tower enb enodeb gnb gnodeb area tac lac region country network operator plmn asn group plan " +
-		"server website dns resolver app service game model type")
-	// measureWords make a quantity of a column such as ue_speed.
-	measureWords = strings.Fields("count rate speed throughput bitrate kbps mbps ms db dbm power rsrp rsrq rssi sinr snr cqi mcs bler prb prbs")
-)
-
-func hasWord(column string, words []string) bool {
-	return slices.ContainsFunc(tabular.Words(column), func(word string) bool { return slices.Contains(words, word) })
-}
+// sharedWords name what many subscribers have in common.
+var sharedWords = strings.Fields("cell site sector tower enb enodeb gnb gnodeb area tac lac region country network operator plmn asn group plan " +
+	"server website dns resolver app service game model type")
 
 // personalColumns picks those whose names say that they tell subscribers or their devices apart.
-func personalColumns(columns []string) (personal []string) {
+func personalColumns(columns []string) (found []string) {
 	for _, column := range columns {
-		identifies := tabular.IsIdentifier(column) || hasWord(column, personWords) || tabular.Named([]string{"device"}, column)
-		if identifies && !hasWord(column, sharedWords) && !hasWord(column, measureWords) {
-			personal = append(personal, column)
+		identifies := personal.NamesPerson(column) || tabular.IsIdentifier(column) && !personal.IsMeasure(column)
+		if identifies && !tabular.HasWord(column, sharedWords) {
+			found = append(found, column)
 		}
 	}
-	return personal
+	return found
 }
 
 // A veil empties the cells that could identify a subscriber, whatever their column is called, so that no model learns them.
@@ -62,13 +52,6 @@ func isSmallNumber(name string) bool {
 	return len(name) <= digits && strings.Trim(name, "0123456789") == ""
 }
 
-func isAddress(cell string) bool {
-	address, _, _ := strings.Cut(cell, "/")
-	_, err := netip.ParseAddr(address)
-	_, portErr := netip.ParseAddrPort(cell)
-	return err == nil || portErr == nil
-}
-
 // cover empties a text column's subscribers' names, and the addresses that only one subscriber has.
 // Where the column's meaning is unknown, it also empties any other such value, and every address that is not said to be a server's.
 func (v veil) cover(t *table.Table, column int, isKnown bool) {
@@ -82,10 +65,10 @@ func (v veil) cover(t *table.Table, column int, isKnown bool) {
 			ownerOf[cells[row]] = several
 		}
 	}
-	hidden, mayHoldAddresses := map[string]bool{}, isKnown || hasWord(name, []string{"server", "website", "dns", "resolver"})
+	hidden, mayHoldAddresses := map[string]bool{}, isKnown || tabular.HasWord(name, []string{"server", "website", "dns", "resolver"})
 	for cell, owner := range ownerOf {
 		isOwn := owner != "" && owner != several
-		if cell != "" && (v.names[tabular.Canonical(cell)] || isOwn && !isKnown || isAddress(cell) && (isOwn || !mayHoldAddresses)) {
+		if cell != "" && (v.names[tabular.Canonical(cell)] || isOwn && !isKnown || personal.HoldsAddress(cell) && (isOwn || !mayHoldAddresses)) {
 			hidden[cell] = true
 		}
 	}
