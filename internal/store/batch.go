@@ -18,6 +18,8 @@ type Owner struct {
 	// Address is "" where it must not be kept.
 	Address string
 	Groups  []string
+	// FlowKey, unless it is 0, is stored in place of the record's, which gives the address away.
+	FlowKey uint64
 }
 
 // A Server is the other end of a record, as it may be stored.
@@ -123,7 +125,7 @@ func (b *Batch) Add(r *pipeline.Record, owner *Owner, server Server) {
 	}
 	key, row := totalKey{floor(r.Period.UTC().Unix(), bySlice.seconds()), idOf(owner.Name), r.Service}, &b.rows[0]
 	*row = sliceRow{
-		one.measures(b.counts), int64(r.FlowKey()), idOf(server.Network), owner.Name, owner.Address, server.Domain, r.App, owner.Groups,
+		one.measures(b.counts), int64(cmp.Or(owner.FlowKey, r.FlowKey())), idOf(server.Network), owner.Name, owner.Address, server.Domain, r.App, owner.Groups,
 		netip.AddrPortFrom(server.Address, r.Server.Port()), r.Client.Port(), r.Protocol, r.Source,
 	}
 	b.slices, b.rows, b.counts = append(b.slices, keyedSlice{key, row}), b.rows[1:], row.counts[len(row.counts):]

@@ -58,6 +58,7 @@ func (l *Labels) add(b *store.Batch, r *pipeline.Record) {
 	domain, serverNetwork := registeredDomain(r.Name), l.Networks.Of(r.Server.Addr())
 	if r.Page == nil {
 		owner := l.owner(r.Subscriber, r.Client.Addr(), r.First, r.Last)
+		owner.FlowKey = l.Pseudonyms.ofFlow(r.FlowKey())
 		server := store.Server{Address: r.Server.Addr(), Domain: domain, Network: serverNetwork}
 		// Where the server is a subscriber too, erasure could not find the row by their name.
 		if standing, _ := l.Directory.Standing(server.Address, r.First); standing == subscriber.Listed || l.Pseudonyms != nil && standing >= subscriber.Local {

@@ -19,7 +19,7 @@ func TestOnlyRegisteredDomainsAreKept(t *testing.T) {
 }
 
 func TestPseudonyms(t *testing.T) {
-	first, again, other := &Pseudonyms{[]byte("one")}, &Pseudonyms{[]byte("one")}, &Pseudonyms{[]byte("another")}
+	first, again, other := newPseudonyms([]byte("one")), newPseudonyms([]byte("one")), newPseudonyms([]byte("another"))
 	if alias := first.Of("Flat 4"); alias == "Flat 4" || again.Of("flat  4") != alias || first.Of(alias) != alias || first.Of("Flat 5") == alias || other.Of("Flat 4") == alias {
 		t.Errorf("%s is not one name's own, under one key", alias)
 	}

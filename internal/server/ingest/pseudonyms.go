@@ -3,9 +3,12 @@ package ingest
 import (
 	"bytes"
 	"context"
+	"crypto/aes"
+	"crypto/cipher"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -19,7 +22,22 @@ import (
 )
 
 // Pseudonyms replace subscribers' names, addresses and IMSIs by a keyed hash. A nil one changes nothing.
-type Pseudonyms struct{ key []byte }
+type Pseudonyms struct {
+	key   []byte
+	flows cipher.Block
+}
+
+func newPseudonyms(key []byte) *Pseudonyms {
+	p := &Pseudonyms{key: key}
+	p.flows, _ = aes.NewCipher(p.sum("Flow keys")) // the size is AES-256's, and no canonical name has a capital
+	return p
+}
+
+func (p *Pseudonyms) sum(text string) []byte {
+	mac := hmac.New(sha256.New, p.key)
+	mac.Write([]byte(text))
+	return mac.Sum(nil)
+}
 
 // fingerprints has that of the key that a store's pseudonyms were made with.
 var fingerprints = store.Collection[string]{Kind: "pseudonym_key"}
@@ -35,7 +53,7 @@ func OpenPseudonyms(ctx context.Context, s *store.Store, keyFile string) (*Pseud
 		key = []byte(rand.Text() + rand.Text() + "\n")
 		err = table.WritePrivate(keyFile, key)
 	}
-	p := &Pseudonyms{bytes.TrimSpace(key)}
+	p := newPseudonyms(bytes.TrimSpace(key))
 	switch fingerprint := p.Of("fingerprint"); {
 	case isKnown && (err != nil || known != fingerprint):
 		return nil, fmt.Errorf("%s: the history's pseudonyms were made with a key that this doesn't hold; put it back from your copy, or start another --data", keyFile)
@@ -57,7 +75,16 @@ func (p *Pseudonyms) Of(name string) string {
 	if p == nil || name == "" || strings.HasPrefix(name, pseudonymPrefix) && len(name) == len(pseudonymPrefix)+2*pseudonymBytes {
 		return name
 	}
-	mac := hmac.New(sha256.New, p.key)
-	mac.Write([]byte(subscriber.Canonical(name)))
-	return pseudonymPrefix + hex.EncodeToString(mac.Sum(nil)[:pseudonymBytes])
+	return pseudonymPrefix + hex.EncodeToString(p.sum(subscriber.Canonical(name))[:pseudonymBytes])
+}
+
+// ofFlow hides a flow's key, from which anyone could work out the client's address.
+func (p *Pseudonyms) ofFlow(key uint64) uint64 {
+	if p == nil {
+		return key
+	}
+	var block [aes.BlockSize]byte
+	binary.LittleEndian.PutUint64(block[:], key)
+	p.flows.Encrypt(block[:], block[:])
+	return binary.LittleEndian.Uint64(block[:])
 }

@@ -56,6 +56,17 @@ func (s *Store) Reads(table string) (n int) {
 	return n
 }
 
+// Integers returns what a query of one column gives.
+func (s *Store) Integers(tb testing.TB, query string) (all []int64) {
+	tb.Helper()
+	var one int64
+	Must(tb, s.engine.Query(tb.Context(), store.SQL{Text: query}, []any{&one}, func() error {
+		all = append(all, one)
+		return nil
+	}))
+	return all
+}
+
 // Must ends the test at an error.
 func Must(tb testing.TB, err error) {
 	if tb.Helper(); err != nil {
