@@ -31,7 +31,7 @@ func (l *Labels) owner(who subscriber.Subscriber, address netip.Addr, first, las
 	if account != nil || who.Account != nil {
 		who = subscriber.Of(address, account)
 	}
-	owner := store.Owner{Name: l.Pseudonyms.Of(who.String()), Groups: who.Groups()}
+	owner := store.Owner{Name: l.Pseudonyms.ofSubscriber(who), Groups: who.Groups()}
 	if who.Account != nil {
 		owner.IMSI, owner.Cell = who.Account.IMSI, who.Account.Cell
 	}

@@ -49,10 +49,10 @@ func (u *Uploads) Pages(ctx context.Context, in Table) (*Receipt, error) {
 		if err != nil {
 			return nil, err
 		}
-		if p.labels, err = u.labelsDuring(ctx, store.Range{From: f.receipt.First, To: f.receipt.Last.Add(time.Second)}); err != nil {
-			return nil, err
+		if p.labels = u.Labels; p.namesByAddress() { // leases may be millions
+			p.labels, err = u.labelsDuring(ctx, store.Range{From: f.receipt.First, To: f.receipt.Last.Add(time.Second)})
 		}
-		return p.write, nil
+		return p.write, err
 	})
 }
 
@@ -121,6 +121,21 @@ func (p *pageTable) text(row int, name string) string {
 	return p.Text(row, p.places[name])
 }
 
+// address returns that of a row's subscriber, if it is given by one.
+func (p *pageTable) address(row int) (netip.Addr, bool) {
+	network, err := subscriber.ParseNetwork(p.text(row, "subscriber"))
+	return network.Addr(), err == nil
+}
+
+func (p *pageTable) namesByAddress() bool {
+	for row := range p.Rows() {
+		if _, isAddress := p.address(row); isAddress {
+			return true
+		}
+	}
+	return false
+}
+
 // siteOf takes a name or a URL. A word without a dot, such as a category, is neither.
 func siteOf(cell string) string {
 	if !strings.ContainsAny(cell, "./") && !personal.HoldsAddress(cell) {
@@ -140,8 +155,8 @@ func (p *pageTable) page(row int) (store.Page, error) {
 	page := store.Page{At: p.times[row], Website: siteOf(p.text(row, "website")), Network: p.text(row, "server_network"), Resolver: p.text(row, "dns_ip"),
 		Protocol: p.text(row, "protocol"), Service: p.text(row, "service"), Header: p.header}
 	name := p.text(row, "subscriber")
-	if holder, err := subscriber.ParseNetwork(name); err == nil {
-		page.Owner = p.labels.owner(subscriber.At(holder.Addr()), holder.Addr(), packet.Time(page.At.UnixNano()), 0)
+	if address, isAddress := p.address(row); isAddress {
+		page.Owner = p.labels.owner(subscriber.At(address), address, packet.Time(page.At.UnixNano()), 0)
 	}
 	page.IMSI, page.Cell = cmp.Or(p.labels.Pseudonyms.Of(p.text(row, "imsi")), page.IMSI), cmp.Or(p.text(row, "cell"), page.Cell)
 	if page.Name = cmp.Or(page.Name, p.labels.Pseudonyms.Of(name), page.IMSI); page.Groups == nil {

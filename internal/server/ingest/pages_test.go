@@ -4,6 +4,7 @@ package ingest
 
 import (
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/qoescope/qoescope/internal/store"
 	"github.com/qoescope/qoescope/internal/store/storetest"
+	"github.com/qoescope/qoescope/internal/subscriber"
 )
 
 var always = store.Range{To: time.Unix(1<<33, 0)}
@@ -37,6 +39,24 @@ func TestPersonalColumnsAreNotKept(t *testing.T) {
 	for _, c := range columns {
 		if slices.Contains(pages[0].Header, strings.ToLower(c.name)) != c.isKept {
 			t.Errorf("%s is kept: %v", c.name, !c.isKept)
+		}
+	}
+}
+
+func TestLeasesAreReadOnlyForAddresses(t *testing.T) {
+	for cell, want := range map[string]struct {
+		name  string
+		reads int
+	}{"bob": {"bob", 0}, "10.0.0.1": {"ann", 1}} {
+		u, s := newUploads(t)
+		storetest.Must(t, s.Write(t.Context(), func(w *store.Writer) error {
+			return w.AddLeases([]subscriber.Lease{{Session: "a", Network: netip.MustParsePrefix("10.0.0.1/32"), Name: "ann", From: time.Unix(1, 0)}})
+		}))
+		_, err := u.Pages(t.Context(), tableOf("pages", "time,get_ms,subscriber\n2026-03-01 12:00:00,10,eve\n2026-03-01 12:00:01,10,"+cell))
+		storetest.Must(t, err)
+		reads := s.Reads("leases")
+		if pages, err := s.Pages(t.Context(), always, store.Filter{}, store.Listing{Limit: 1}); err != nil || pages[0].Name != want.name || reads != want.reads {
+			t.Errorf("%s: got %+v and %v after %d reads, want %+v", cell, pages, err, reads, want)
 		}
 	}
 }

@@ -12,9 +12,12 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash"
 	"io/fs"
 	"os"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/qoescope/qoescope/internal/store"
 	"github.com/qoescope/qoescope/internal/subscriber"
@@ -23,18 +26,27 @@ import (
 
 // Pseudonyms replace subscribers' names, addresses and IMSIs by a keyed hash. A nil one changes nothing.
 type Pseudonyms struct {
-	key   []byte
+	macs  sync.Pool // of hash.Hash, since keying one costs more than using it
 	flows cipher.Block
+	// unlisted has a slot for each hash of an address, so that it is bounded and needs no lock.
+	unlisted [1 << 18]atomic.Pointer[alias]
+}
+
+type alias struct {
+	who  subscriber.Subscriber
+	name string
 }
 
 func newPseudonyms(key []byte) *Pseudonyms {
-	p := &Pseudonyms{key: key}
+	p := &Pseudonyms{macs: sync.Pool{New: func() any { return hmac.New(sha256.New, key) }}}
 	p.flows, _ = aes.NewCipher(p.sum("Flow keys")) // the size is AES-256's, and no canonical name has a capital
 	return p
 }
 
 func (p *Pseudonyms) sum(text string) []byte {
-	mac := hmac.New(sha256.New, p.key)
+	mac := p.macs.Get().(hash.Hash)
+	defer p.macs.Put(mac)
+	mac.Reset()
 	mac.Write([]byte(text))
 	return mac.Sum(nil)
 }
@@ -53,11 +65,12 @@ func OpenPseudonyms(ctx context.Context, s *store.Store, keyFile string) (*Pseud
 		key = []byte(rand.Text() + rand.Text() + "\n")
 		err = table.WritePrivate(keyFile, key)
 	}
-	p := newPseudonyms(bytes.TrimSpace(key))
+	key = bytes.TrimSpace(key)
+	p := newPseudonyms(key)
 	switch fingerprint := p.Of("fingerprint"); {
 	case isKnown && (err != nil || known != fingerprint):
 		return nil, fmt.Errorf("%s: the history's pseudonyms were made with a key that this doesn't hold; put it back from your copy, or start another --data", keyFile)
-	case err == nil && len(p.key) < 16:
+	case err == nil && len(key) < 16:
 		return nil, fmt.Errorf("%s: it holds no key; delete it to get one", keyFile)
 	case err == nil && !isKnown:
 		err = fingerprints.Save(ctx, s, "", fingerprint)
@@ -76,6 +89,20 @@ func (p *Pseudonyms) Of(name string) string {
 		return name
 	}
 	return pseudonymPrefix + hex.EncodeToString(p.sum(subscriber.Canonical(name))[:pseudonymBytes])
+}
+
+// ofSubscriber is Of for every record.
+func (p *Pseudonyms) ofSubscriber(who subscriber.Subscriber) string {
+	if p == nil || who.Account != nil { // the directory has renamed an account
+		return p.Of(who.String())
+	}
+	slot := &p.unlisted[who.Hash()%uint64(len(p.unlisted))]
+	known := slot.Load()
+	if known == nil || known.who != who {
+		known = &alias{who, p.Of(who.String())}
+		slot.Store(known)
+	}
+	return known.name
 }
 
 // ofFlow hides a flow's key, from which anyone could work out the client's address.

@@ -3,6 +3,9 @@
 package ingest
 
 import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"fmt"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -52,6 +55,26 @@ func TestAFlowsStoredKeyNeedsThePseudonyms(t *testing.T) {
 	} {
 		if (test.flow == first) != test.isSame {
 			t.Errorf("%s: %x beside %x", name, test.flow, first)
+		}
+	}
+}
+
+func TestAnUnlistedAddressIsHashedOnce(t *testing.T) {
+	const key = "the key of this history"
+	l := Labels{Directory: subscriber.NewDirectory(nil), Pseudonyms: pseudonymsBy(t, key)}
+	nameAt := func(address netip.Addr) string { return l.owner(subscriber.At(address), address, 0, 0).Name }
+	for _, first := range []string{"10.0.0.0", "fd00::"} {
+		address := netip.MustParseAddr(first)
+		for range 3000 { // enough for some to share a slot
+			address = address.Next()
+			mac := hmac.New(sha256.New, []byte(key))
+			mac.Write([]byte(subscriber.At(address).String()))
+			if got, want := nameAt(address), fmt.Sprintf("anon-%.8x", mac.Sum(nil)); got != want {
+				t.Fatalf("%v is %s, want %s", address, got, want)
+			}
+		}
+		if allocations := testing.AllocsPerRun(10, func() { nameAt(address) }); allocations > 0 {
+			t.Errorf("%v again takes %v allocations", address, allocations)
 		}
 	}
 }
