@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
+	"github.com/qoescope/qoescope/internal/quantity"
 	"github.com/qoescope/qoescope/internal/server/train"
 	"github.com/qoescope/qoescope/internal/store"
 	"github.com/qoescope/qoescope/internal/table"
@@ -13,7 +15,7 @@ import (
 
 // OfSubscriber narrows a query to one.
 type OfSubscriber struct {
-	Subscriber string `query:"subscriber"`
+	Subscriber string `query:"subscriber" doc:"A name, or an address."`
 }
 
 type flowsInput struct {
@@ -49,14 +51,15 @@ type forecastsInput struct {
 }
 
 func (a *API) addRecords() {
-	alias := a.Labels.Pseudonyms.Of
 	registerTable(a, operation("GET /flows", "The flows behind a total"), view.StoredFlowColumns(), func(ctx context.Context, in *flowsInput) (*result, error) {
 		asked, rangeErr := in.asked()
 		f, filterErr := in.filter()
-		if err := cmp.Or(rangeErr, filterErr); err != nil {
+		err := cmp.Or(rangeErr, filterErr)
+		if err != nil {
+			return nil, err
+		} else if f.Name, err = a.Subscriber(ctx, in.Subscriber, asked); err != nil {
 			return nil, err
 		}
-		f.Name = alias(in.Subscriber)
 		flows, err := a.Store.Flows(ctx, asked, f, in.Network, in.listing())
 		return pageOf(&in.Paging, asked, flows, view.StoredFlowCells), err
 	})
@@ -65,7 +68,11 @@ func (a *API) addRecords() {
 		if err != nil {
 			return nil, err
 		}
-		pages, err := a.Store.Pages(ctx, asked, store.Filter{Name: alias(in.Subscriber), Group: in.Group}, in.listing())
+		name, err := a.Subscriber(ctx, in.Subscriber, asked)
+		if err != nil {
+			return nil, err
+		}
+		pages, err := a.Store.Pages(ctx, asked, store.Filter{Name: name, Group: in.Group}, in.listing())
 		return pageOf(&in.Paging, asked, pages, view.StoredPageCells), err
 	})
 	registerTable(a, operation("GET /radio", "Radio sessions' scores, the worst first"), view.PredictionColumns(), func(ctx context.Context, in *sessionsInput) (*result, error) {
@@ -73,11 +80,17 @@ func (a *API) addRecords() {
 		if err != nil {
 			return nil, err
 		}
-		sessions, err := a.Store.Sessions(ctx, asked, alias(in.UE), in.listing())
+		sessions, err := a.Store.Sessions(ctx, asked, a.Labels.Pseudonyms.Of(in.UE), in.listing())
 		return pageOf(&in.Paging, asked, sessions, view.PredictionCells), err
 	})
 	registerTable(a, operation("GET /tiers", "Each subscriber's tier, as of the latest run"), view.TierColumns(), func(ctx context.Context, in *tiersInput) (*result, error) {
-		tiers, err := a.Store.Tiers(ctx, store.Filter{Name: alias(in.Subscriber)}, in.Tier, in.listing())
+		const learntWithin = 14 * quantity.Day // a run is weekly, and reads a week
+		now := time.Now()
+		name, err := a.Subscriber(ctx, in.Subscriber, store.Range{From: now.Add(-learntWithin), To: now})
+		if err != nil {
+			return nil, err
+		}
+		tiers, err := a.Store.Tiers(ctx, store.Filter{Name: name}, in.Tier, in.listing())
 		return pageOf(&in.Paging, store.Range{}, tiers, view.TierCells), err
 	})
 	registerTable(a, operation("GET /forecasts", "A day's risk of slow pages, and what happened"), forecastColumns, a.forecasts)

@@ -3,17 +3,14 @@ package api
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/qoescope/qoescope/internal/flow"
-	"github.com/qoescope/qoescope/internal/packet"
 	"github.com/qoescope/qoescope/internal/quantity"
 	"github.com/qoescope/qoescope/internal/service"
 	"github.com/qoescope/qoescope/internal/store"
-	"github.com/qoescope/qoescope/internal/subscriber"
 	"github.com/qoescope/qoescope/internal/table"
 	"github.com/qoescope/qoescope/internal/view"
 )
@@ -70,15 +67,6 @@ type seriesInput struct {
 	Step quantity.Duration `query:"step" doc:"A period's length, a multiple of 10s. It grows where finer totals have expired or would be over 5,000."`
 }
 
-// stored returns the name under which a subscriber, given by name or address, is stored now.
-func (a *API) stored(name string) string {
-	if holder, err := subscriber.ParseNetwork(name); err == nil {
-		_, account := a.Labels.Directory.Standing(holder.Addr(), packet.Time(time.Now().UnixNano()))
-		name = subscriber.Of(holder.Addr(), account).String()
-	}
-	return a.Labels.Pseudonyms.Of(name)
-}
-
 func (a *API) addTotals() {
 	for d, path := range map[store.Dimension]string{store.Subscribers: "/subscribers", store.Groups: "/groups", store.Services: "/services", store.Apps: "/apps", store.Networks: "/networks"} {
 		registerTable(a, operation("GET "+path, "The totals of each "+string(d)), view.StoredColumns(d), func(ctx context.Context, in *listInput) (*result, error) { return a.list(ctx, d, in) })
@@ -107,7 +95,7 @@ func (a *API) list(ctx context.Context, d store.Dimension, in *listInput) (*resu
 		return nil, huma.Error400BadRequest("only subscribers are in groups; leave group out")
 	}
 	if f.Group, f.Search = in.Group, in.Search; d == store.Subscribers && in.Search != "" {
-		f.Alias = a.stored(in.Search)
+		f.Alias = a.storedNow(in.Search)
 	}
 	rows, covered, err := a.Store.List(ctx, d, asked, f, in.listing())
 	return pageOf(&in.Paging, covered, rows, func(r *store.Row) []table.Cell { return view.StoredCells(d, r) }), err
@@ -122,16 +110,16 @@ func (a *API) one(ctx context.Context, d store.Dimension, in *oneInput) (*result
 	if err != nil {
 		return nil, err
 	}
-	names := []string{in.Name}
-	if d == store.Subscribers { // an address stands for itself where it has rows of its own
-		names = []string{a.Labels.Pseudonyms.Of(in.Name), a.stored(in.Name)}
-	}
-	for _, name := range slices.Compact(names) {
-		if rows, covered, err := a.Store.List(ctx, d, asked, store.Filter{Name: name}, store.Listing{}); err != nil {
+	name := in.Name
+	if d == store.Subscribers {
+		if name, err = a.Subscriber(ctx, name, asked); err != nil {
 			return nil, err
-		} else if len(rows) > 0 {
-			return breakdown(d, &rows[0], covered), nil
 		}
+	}
+	if rows, covered, err := a.Store.List(ctx, d, asked, store.Filter{Name: name}, store.Listing{}); err != nil {
+		return nil, err
+	} else if len(rows) > 0 {
+		return breakdown(d, &rows[0], covered), nil
 	}
 	return nil, huma.Error404NotFound("it had no traffic in that range; check its name, or widen the range")
 }
@@ -157,7 +145,10 @@ func (a *API) series(ctx context.Context, in *seriesInput) (*result, error) {
 	if f.Name = in.Name; in.Name == "" {
 		d = store.Services
 	} else if d == store.Subscribers {
-		f.Name = a.Labels.Pseudonyms.Of(in.Name)
+		var err error
+		if f.Name, err = a.Subscriber(ctx, in.Name, asked); err != nil {
+			return nil, err
+		}
 	}
 	series, err := a.Store.Series(ctx, d, asked, f, cmp.Or(in.Step.Duration, usualStep(asked)))
 	if err != nil {
