@@ -18,6 +18,9 @@ func (r Range) span(step int64) span {
 	return span{floor(min(max(r.From.Unix(), 0), latest), step), ceil(min(max(to, 0), latest), step)}
 }
 
+// InSlices widens the range to whole slices.
+func (r Range) InSlices() Range { return r.span(bySlice.seconds()).toRange() }
+
 func (s span) toRange() Range { return Range{time.Unix(s.from, 0).UTC(), time.Unix(s.to, 0).UTC()} }
 
 // A segment is the part of a range that one level answers.

@@ -52,7 +52,7 @@ type forecastsInput struct {
 
 func (a *API) addRecords() {
 	registerTable(a, operation("GET /flows", "The flows behind a total"), view.StoredFlowColumns(), func(ctx context.Context, in *flowsInput) (*result, error) {
-		asked, rangeErr := in.asked()
+		asked, rangeErr := in.inSlices()
 		f, filterErr := in.filter()
 		err := cmp.Or(rangeErr, filterErr)
 		if err != nil {
@@ -64,7 +64,7 @@ func (a *API) addRecords() {
 		return pageOf(&in.Paging, asked, flows, view.StoredFlowCells), err
 	})
 	registerTable(a, operation("GET /pages", "Page loads, the latest first"), view.StoredPageColumns(), func(ctx context.Context, in *pagesInput) (*result, error) {
-		asked, err := in.asked()
+		asked, err := in.inSlices()
 		if err != nil {
 			return nil, err
 		}
@@ -76,7 +76,7 @@ func (a *API) addRecords() {
 		return pageOf(&in.Paging, asked, pages, view.StoredPageCells), err
 	})
 	registerTable(a, operation("GET /radio", "Radio sessions' scores, the worst first"), view.PredictionColumns(), func(ctx context.Context, in *sessionsInput) (*result, error) {
-		asked, err := in.asked()
+		asked, err := in.inSlices()
 		if err != nil {
 			return nil, err
 		}

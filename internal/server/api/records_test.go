@@ -76,3 +76,13 @@ func TestAnAddressFindsTheSameSubscriberEverywhere(t *testing.T) {
 		}
 	}
 }
+
+func TestRecordsSayWhatTheyCover(t *testing.T) {
+	_, get := served(t, "")
+	for _, path := range []string{"/overview", "/flows", "/pages", "/radio"} {
+		const want = `{"from":"2026-03-01T12:00:00Z","to":"2026-03-01T12:00:20Z",`
+		if body := get(path + "?from=2026-03-01T12:00:03.5Z&to=2026-03-01T12:00:14Z"); !strings.HasPrefix(body, want) {
+			t.Errorf("%s: %.80s", path, body)
+		}
+	}
+}

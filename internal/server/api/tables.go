@@ -33,6 +33,12 @@ func (p *Period) asked() (store.Range, error) {
 	return r, nil
 }
 
+// inSlices is the range that rows which are not totals cover, so that they are those behind a total.
+func (p *Period) inSlices() (store.Range, error) {
+	r, err := p.asked()
+	return r.InSlices(), err
+}
+
 // Written says how a table is wanted.
 type Written struct {
 	Format string `query:"format" enum:"json,csv" default:"json"`
