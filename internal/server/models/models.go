@@ -163,11 +163,17 @@ func (m *Models) Install(ctx context.Context, model Model, file []byte) error {
 func keep(ctx context.Context, w *store.Writer, model Model, file []byte) error {
 	all, listErr := descriptions.All(ctx, w)
 	chosen, _, chosenErr := choices.Get(ctx, w, string(model.Kind))
-	all = slices.DeleteFunc(all, func(other Model) bool { return other.Kind != model.Kind || other.ID == chosen.ID })
+	all = slices.DeleteFunc(all, func(other Model) bool {
+		return other.Kind != model.Kind || other.ID == chosen.ID || other.ID == model.ID
+	})
+	room := mostKept - 1
+	if chosen.ID != "" && chosen.ID != model.ID {
+		room--
+	}
 	rejected := slices.DeleteFunc(slices.Clone(all), func(other Model) bool { return other.Test == nil || other.Test.Promoted })
 	var dropped []string
 	for _, other := range slices.Concat(rejected, all) {
-		if len(all)-len(dropped) >= mostKept-1 && !slices.Contains(dropped, other.ID) {
+		if len(all)-len(dropped) > room && !slices.Contains(dropped, other.ID) {
 			dropped = append(dropped, other.ID)
 		}
 	}
