@@ -113,6 +113,13 @@ func (s *Store) Ratings(ctx context.Context, most int) (all []radio.Rating, err 
 	return all, err
 }
 
+// LastRated returns when the latest ratings were stored, or the zero time.
+func (s *Store) LastRated(ctx context.Context) (time.Time, error) {
+	var batch int64
+	err := s.engine.Query(ctx, sqlf("SELECT coalesce(max(batch), %d) FROM %s", int64(none), ratingsTable), []any{&batch}, nothing)
+	return timeOf(batch), err
+}
+
 // AddSession stores a session's score, which replaces its earlier ones.
 func (w *Writer) AddSession(p *radio.Prediction, model string) error {
 	return w.tx.Append(sessionsTable, []driver.Value{

@@ -84,10 +84,6 @@ func (a *API) addUploads() {
 		return a.withTable(&in.TableFile, func(t ingest.Table) (*ingest.Receipt, error) { return a.Uploads.Counters(ctx, t, in.Start) })
 	})
 	registerUpload(a, "/ratings", "Store ratings of radio sessions, from which a model is then trained", func(ctx context.Context, in *TableFile) (*ingest.Receipt, error) {
-		receipt, err := a.withTable(in, func(t ingest.Table) (*ingest.Receipt, error) { return a.Uploads.Ratings(ctx, t) })
-		if err == nil && !receipt.IsDuplicate {
-			a.Models.NoteRatings()
-		}
-		return receipt, err
+		return a.withTable(in, func(t ingest.Table) (*ingest.Receipt, error) { return a.Uploads.Ratings(ctx, t) })
 	})
 }

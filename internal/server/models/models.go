@@ -58,7 +58,9 @@ var (
 	files        = store.Collection[[]byte]{Kind: "model_file"}
 	choices      = store.Collection[choice]{Kind: "model_choice"}
 	runs         = store.Collection[Run]{Kind: "training_run"}
-	forecasts    = store.Collection[[]train.Forecast]{Kind: "forecast"}
+	// ratingsRead has when the latest ratings that a radio job has had were stored.
+	ratingsRead = store.Collection[time.Time]{Kind: "ratings_read"}
+	forecasts   = store.Collection[[]train.Forecast]{Kind: "forecast"}
 )
 
 // ErrUnknown says that a model is not kept.
@@ -84,8 +86,6 @@ type Models struct {
 	// turn is held by the job that runs.
 	turn    chan struct{}
 	stopJob atomic.Pointer[context.CancelCauseFunc]
-	// hasRatings says that some have come since the radio model was trained.
-	hasRatings atomic.Bool
 }
 
 // New starts nothing.

@@ -34,8 +34,8 @@ type Run struct {
 // Runs returns each kind's last.
 func (m *Models) Runs(ctx context.Context) ([]Run, error) { return runs.All(ctx, m.store) }
 
-// NoteRatings makes the radio model due.
-func (m *Models) NoteRatings() { m.hasRatings.Store(true) }
+// NoteRatings does nothing: storing ratings makes the radio model due.
+func (*Models) NoteRatings() {}
 
 func (m *Models) midnight(now time.Time) time.Time {
 	year, month, day := now.In(m.config.Zone).Date()
@@ -46,14 +46,23 @@ func (m *Models) midnight(now time.Time) time.Time {
 func (m *Models) isDue(kind train.Kind, last Run, now time.Time) bool {
 	since := m.midnight(now.Add(-afterMidnight))
 	switch {
-	case kind == train.Radio && m.hasRatings.Load():
-		return true
 	case last.Failed != "":
 		return now.Sub(last.Finished) >= afterFailure
 	case kind != train.KQI && last.Skipped == "":
 		since = since.AddDate(0, 0, -6)
 	}
 	return last.Finished.Before(since.Add(afterMidnight))
+}
+
+// needsTraining goes by the store alone, so that a restart changes nothing.
+func (m *Models) needsTraining(ctx context.Context, kind train.Kind, now time.Time) (bool, error) {
+	last, _, err := runs.Get(ctx, m.store, string(kind))
+	if isDue := m.isDue(kind, last, now); err != nil || isDue || kind != train.Radio {
+		return isDue, err
+	}
+	rated, ratedErr := m.store.LastRated(ctx)
+	read, _, readErr := ratingsRead.Get(ctx, m.store, "")
+	return rated.After(read), cmp.Or(ratedErr, readErr)
 }
 
 // Run trains what is due, until the context is done.
@@ -65,8 +74,8 @@ func (m *Models) Run(ctx context.Context) {
 			return
 		}
 		for _, kind := range Kinds() {
-			last, _, err := runs.Get(ctx, m.store, string(kind))
-			if err == nil && m.isDue(kind, last, time.Now()) {
+			isNeeded, err := m.needsTraining(ctx, kind, time.Now())
+			if err == nil && isNeeded {
 				_, err = m.Train(ctx, kind)
 			}
 			if err != nil && ctx.Err() == nil {
@@ -103,13 +112,12 @@ func (m *Models) Train(ctx context.Context, kind train.Kind) (run Run, err error
 		ctx, stop := context.WithCancelCause(ctx)
 		defer stop(nil)
 		m.stopJob.Store(&stop)
-		if kind == train.Radio {
-			m.hasRatings.Store(false)
-		}
 		run.Kind = kind
-		err := m.train(ctx, &run)
+		rated, err := m.store.LastRated(ctx) // before the job, so that those which come during it are new
+		if err == nil {
+			err = m.train(ctx, &run)
+		}
 		if ctx.Err() != nil {
-			m.hasRatings.CompareAndSwap(false, kind == train.Radio)
 			return context.Cause(ctx)
 		} else if run.Finished = time.Now().UTC().Truncate(time.Second); err != nil {
 			run = Run{Kind: kind, Finished: run.Finished, Failed: err.Error()}
@@ -117,7 +125,12 @@ func (m *Models) Train(ctx context.Context, kind train.Kind) (run Run, err error
 		} else if run.Test != nil {
 			m.log.Info("trained", "kind", kind, "promoted", run.Test.Promoted, "reason", run.Test.Reason)
 		}
-		return runs.Save(ctx, m.store, string(kind), run)
+		return m.store.Edit(ctx, func(w *store.Writer) (err error) {
+			if kind == train.Radio {
+				err = ratingsRead.Put(w, "", rated)
+			}
+			return cmp.Or(err, runs.Put(w, string(kind), run))
+		})
 	})
 	return run, err
 }

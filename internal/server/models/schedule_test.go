@@ -27,7 +27,7 @@ func TestWhenJobsAreDue(t *testing.T) {
 			t.Errorf("%s: it is not first due at %v", name, test.due)
 		}
 	}
-	if m.NoteRatings(); !m.isDue(train.Radio, Run{Finished: ran}, ran) || !m.isDue(train.Tier, Run{}, ran) {
-		t.Error("new ratings and a first start make nothing due")
+	if !m.isDue(train.Tier, Run{}, ran) {
+		t.Error("a first start makes nothing due")
 	}
 }
