@@ -116,7 +116,7 @@ type Alerts struct {
 	receivers []*receiver
 	// Lag is how long before now a window ends, so that its last slice has been stored.
 	Lag time.Duration
-	// Rename is applied to the subscribers that rules name.
+	// Rename is applied to the subscribers that rules and silences name.
 	Rename func(string) string
 
 	judging sync.Mutex
@@ -206,8 +206,26 @@ func (a *Alerts) Silences(ctx context.Context) ([]Silence, error) { return silen
 
 // Silence stores a new one, and returns it with its ID.
 func (a *Alerts) Silence(ctx context.Context, s Silence) (Silence, error) {
-	s.ID = newID(time.Now())
+	subject, err := a.storable(ctx, s.Subject)
+	if err != nil {
+		return s, err
+	}
+	s.ID, s.Subject = newID(time.Now()), subject
 	return s, silences.Save(ctx, a.store, s.ID, s)
+}
+
+// storable renames a subject that may be a subscriber: any but a group, service or network that the store names already.
+func (a *Alerts) storable(ctx context.Context, subject string) (string, error) {
+	renamed := a.Rename(subject)
+	if renamed == subject {
+		return subject, nil
+	}
+	for _, d := range []store.Dimension{store.Groups, store.Services, store.Networks} {
+		if isKnown, err := a.store.Has(ctx, d, store.Range{To: time.Now().Add(quantity.Day)}, subject); isKnown || err != nil {
+			return subject, err
+		}
+	}
+	return renamed, nil
 }
 
 // RemoveSilence ends one early.

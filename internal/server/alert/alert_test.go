@@ -252,3 +252,45 @@ func TestManyLoneTroublesHideNoSharedOne(t *testing.T) {
 	w.live(1, uses(time.Second), "pages tower")
 	w.live(5, uses(20*time.Millisecond), "pages tower recovered")
 }
+
+func TestSilencesNameNoSubscriberUnderPseudonyms(t *testing.T) {
+	rename := func(name string) string {
+		if name == "" || strings.HasPrefix(name, "anon-") {
+			return name
+		}
+		return fmt.Sprintf("anon-%x", name)
+	}
+	for name, test := range map[string]struct {
+		subject, stored string
+		isOld           bool
+		told            string
+	}{
+		"a subscriber":                 {"ann", rename("ann"), false, "tower tower:new"},
+		"one from before pseudonyms":   {"ann", "ann", true, "tower tower:new"},
+		"a group that is not seen yet": {"tower:new", rename("tower:new"), false, "poor " + rename("ann")},
+		"a known group":                {"tower:old", "tower:old", false, "poor " + rename("ann")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			config := only(poorHome)
+			config.Rules = append(config.Rules, Rule{Name: "tower", Scope: store.Groups, Metric: PageMs, Limit: new(80.0), Evidence: 10, Members: 1})
+			w := newWorld(t, config)
+			w.Rename = rename
+			w.live(5, []use{{name: rename("eve"), groups: []string{"tower:old"}, score: 4}})
+			silence := Silence{ID: "old", Subject: test.subject, Until: w.now.Add(time.Hour)}
+			if test.isOld {
+				w.must(silences.Save(t.Context(), w.Alerts.store, silence.ID, silence))
+			} else {
+				_, err := w.Silence(t.Context(), silence)
+				w.must(err)
+			}
+			if all, err := w.Silences(t.Context()); err != nil || len(all) != 1 || all[0].Subject != test.stored {
+				t.Errorf("stored %+v, %v", all, err)
+			}
+			slow := use{name: rename("bob"), groups: []string{"tower:new"}, score: 4, page: time.Second}
+			if test.subject == "tower:old" {
+				slow.groups = []string{test.subject}
+			}
+			w.live(5, []use{{name: rename("ann"), score: 2}, slow}, test.told)
+		})
+	}
+}

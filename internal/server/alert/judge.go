@@ -272,7 +272,7 @@ func (r *round) hold(quiet []Silence) {
 			alert.HeldBy = explained[alert.Metric][alert.Subject]
 		}
 		for _, s := range quiet {
-			if s.Subject = cmp.Or(map[bool]string{true: r.Rename(s.Subject)}[alert.Scope == store.Subscribers], s.Subject); s.covers(alert, r.now) {
+			if s.covers(alert, r.now, r.Rename) {
 				alert.HeldBy = s.ID
 			}
 		}

@@ -178,6 +178,7 @@ type Silence struct {
 // Subscriber makes a silence store.Personal.
 func (s Silence) Subscriber() string { return s.Subject }
 
-func (s *Silence) covers(a *Alert, now time.Time) bool {
-	return now.Before(s.Until) && (s.Rule == "" || s.Rule == a.Rule) && (s.Subject == "" || s.Subject == a.Subject)
+// covers compares subjects as they are renamed, since either may be stored as its pseudonym.
+func (s *Silence) covers(a *Alert, now time.Time, rename func(string) string) bool {
+	return now.Before(s.Until) && (s.Rule == "" || s.Rule == a.Rule) && (s.Subject == "" || rename(s.Subject) == rename(a.Subject))
 }
