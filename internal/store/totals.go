@@ -184,27 +184,35 @@ func (s *Store) Summaries(ctx context.Context, d Dimension, ranges []Range, f Fi
 		_, some := st.plan(r.span(bySlice.seconds()), byDay)
 		segments = append(segments, some...)
 	}
-	return s.summaries(ctx, "argMax(member_of, start)", rowsOf(d, segments, f.conditions()...))
+	err = s.eachSummary(ctx, "id", "argMax(member_of, start)", rowsOf(d, segments, f.conditions()...), func(_ int64, one Summary) { all = append(all, one) })
+	return all, err
 }
 
-// Users returns the summary of each subscriber's flows to a server network.
-func (s *Store) Users(ctx context.Context, network string, r Range, f Filter) ([]Summary, error) {
-	return s.summaries(ctx, "''", slicesIn(r, append(f.conditions(), sqlf("network = %d", idOf(network)))...))
+// Users returns for each of some server networks, one at least, the summary of each subscriber's flows to it.
+func (s *Store) Users(ctx context.Context, networks []string, r Range, f Filter) (map[string][]*Summary, error) {
+	names, users := map[int64]string{}, map[string][]*Summary{}
+	for _, network := range networks {
+		names[idOf(network)] = network
+	}
+	rows := slicesIn(r, append(f.conditions(), oneOf("network", slices.Collect(maps.Keys(names))))...)
+	err := s.eachSummary(ctx, "network", "''", rows, func(network int64, one Summary) { users[names[network]] = append(users[names[network]], &one) })
+	return users, err
 }
 
-func (s *Store) summaries(ctx context.Context, groupsColumn string, rows SQL) (all []Summary, err error) {
+// eachSummary hands over one for each name and each value of a column.
+func (s *Store) eachSummary(ctx context.Context, keyColumn, groupsColumn string, rows SQL, each func(key int64, one Summary)) error {
+	var key int64
 	var one Summary
 	var groups string
-	into, columns := []any{&one.Name, &groups}, "SELECT min(name), "+groupsColumn
+	into, columns := []any{&key, &one.Name, &groups}, "SELECT "+keyColumn+", min(name), "+groupsColumn
 	for i, column := range summed {
 		into, columns = append(into, &one.Brief[i]), columns+", CAST(sum("+column+") AS BIGINT)"
 	}
-	err = s.engine.Query(ctx, rows.around(columns+" FROM ", " WHERE id != 0 GROUP BY id"), into, func() error {
+	return s.engine.Query(ctx, rows.around(columns+" FROM ", " WHERE id != 0 GROUP BY id, "+keyColumn), into, func() error {
 		one.Groups = splitGroups(groups)
-		all = append(all, one)
+		each(key, one)
 		return nil
 	})
-	return all, err
 }
 
 // EachUse hands over each subscriber's total of each service. each must not use the store.

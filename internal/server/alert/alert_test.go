@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,30 +23,27 @@ import (
 	"github.com/qoescope/qoescope/internal/quantity"
 	"github.com/qoescope/qoescope/internal/service"
 	"github.com/qoescope/qoescope/internal/store"
+	"github.com/qoescope/qoescope/internal/store/storetest"
 	"github.com/qoescope/qoescope/internal/testenv"
 )
 
 // A world is a network whose minutes a test makes up, with the alerts on it.
 type world struct {
 	*Alerts
-	t    *testing.T
-	now  time.Time
-	told []string
+	t       *testing.T
+	now     time.Time
+	told    []string
+	watched *storetest.Store
 }
 
 func newWorld(t *testing.T, config Config) *world {
 	t.Parallel()
-	engine, err := store.OpenEmbedded(filepath.Join(t.TempDir(), "test.db"), 256)
-	w := &world{t: t, now: time.Now().Truncate(time.Hour).Add(10 * time.Minute)}
-	w.must(err)
-	s, err := store.New(t.Context(), engine, store.Config{})
-	w.must(err)
-	t.Cleanup(func() { w.must(s.Close()) })
+	w := &world{t: t, watched: storetest.Open(t), now: time.Now().Truncate(time.Hour).Add(10 * time.Minute)}
 	if config.Every.Duration = time.Hour; config.Webhooks == nil {
 		config.Webhooks = []string{"http://127.0.0.1/unused"} // nothing is delivered until Run
 	}
 	w.must(config.Check())
-	w.Alerts = New(config, s, slog.New(slog.DiscardHandler))
+	w.Alerts = New(config, w.watched.Store, slog.New(slog.DiscardHandler))
 	return w
 }
 
@@ -292,5 +288,35 @@ func TestSilencesNameNoSubscriberUnderPseudonyms(t *testing.T) {
 			}
 			w.live(5, []use{{name: rename("ann"), score: 2}, slow}, test.told)
 		})
+	}
+}
+
+func TestARulesNetworksTakeOneQuery(t *testing.T) {
+	w := newWorld(t, only(Rule{Name: "far", Scope: store.Networks, Metric: MOS, Limit: new(3.0)}))
+	// Network n has n users who suffer, and one who doesn't.
+	uses := func(networks int) (all []use) {
+		for n := 1; n <= networks; n++ {
+			all = append(all, use{name: "content", network: fmt.Sprint("AS", n), score: 3.1})
+			for user := range n {
+				all = append(all, use{name: fmt.Sprint("home", n, "-", user), network: fmt.Sprint("AS", n), score: 1.2, side: flow.Internet})
+			}
+		}
+		return all
+	}
+	for _, step := range []struct {
+		networks int
+		told     []string
+	}{{4, []string{"far AS3", "far AS4"}}, {5, []string{"far AS5"}}} {
+		w.live(5, uses(step.networks), step.told...)
+		if reads := w.watched.Reads("slices"); reads != 1 {
+			t.Errorf("%d networks take %d queries", step.networks, reads)
+		}
+	}
+	open, err := w.Open(t.Context())
+	w.must(err)
+	for _, alert := range open {
+		if alert.Subject != fmt.Sprint("AS", alert.Affected) {
+			t.Errorf("%s has %d affected", alert.Subject, alert.Affected)
+		}
 	}
 }

@@ -41,6 +41,7 @@ type round struct {
 	// shared are the open alerts on groups and networks, with who suffers from each.
 	shared       []sharedFault
 	summaries    map[string][]store.Summary
+	byGroup      map[string]members // by the summaries' key
 	keptUsual    map[string]usuals
 	keptExamined map[string]time.Time
 }
@@ -60,7 +61,10 @@ func (a *Alerts) Judge(ctx context.Context, now time.Time) error {
 	if err := cmp.Or(openErr, rulesErr, silencesErr); err != nil {
 		return err
 	}
-	r := &round{Alerts: a, ctx: ctx, now: now.UTC().Truncate(time.Second), open: map[string]*Alert{}, summaries: map[string][]store.Summary{}, keptUsual: map[string]usuals{}, keptExamined: map[string]time.Time{}}
+	r := &round{
+		Alerts: a, ctx: ctx, now: now.UTC().Truncate(time.Second), open: map[string]*Alert{}, summaries: map[string][]store.Summary{}, byGroup: map[string]members{},
+		keptUsual: map[string]usuals{}, keptExamined: map[string]time.Time{},
+	}
 	all = slices.DeleteFunc(all, func(rule Rule) bool { return rule.Disabled })
 	for _, alert := range before {
 		r.open[keyOf(alert.Rule, alert.Subject)] = &alert
@@ -85,8 +89,12 @@ func (r *round) window(rule *Rule) store.Range {
 	return store.Range{From: end.Add(-rule.Window.Duration), To: end}
 }
 
+func summariesKey(d store.Dimension, rule *Rule, f store.Filter) string {
+	return fmt.Sprintln(d, f.Name, rule.Service, rule.Window)
+}
+
 func (r *round) summariesOf(d store.Dimension, rule *Rule, f store.Filter) (found []store.Summary, err error) {
-	key := fmt.Sprintln(d, f.Name, rule.Service, rule.Window)
+	key := summariesKey(d, rule, f)
 	found, isKnown := r.summaries[key]
 	if !isKnown {
 		found, err = r.store.Summaries(r.ctx, d, []store.Range{r.window(rule)}, f)
@@ -129,7 +137,7 @@ func (r *round) judge(rule *Rule) error {
 	if err := cmp.Or(summariesErr, usualErr); err != nil {
 		return err
 	}
-	var broken []*Alert
+	var broken, lasting []*Alert
 	judged, open := map[string]bool{}, 0
 	for i := range subjects {
 		name := subjects[i].Name
@@ -161,18 +169,28 @@ func (r *round) judge(rule *Rule) error {
 			alert.Ended, alert.Ending = r.now, "no_data"
 			continue
 		}
-		affected, err := r.affected(rule, alert, f)
-		if err != nil {
-			return err
-		} else if rule.isShared() {
-			r.shared = append(r.shared, sharedFault{alert, affected})
+		lasting = append(lasting, alert)
+	}
+	broken = r.toExamine(rule, broken, min(mostNew, mostOpen-open))
+	bySubject, err := r.membersOf(rule, f, slices.Concat(lasting, broken))
+	if err != nil {
+		return err
+	}
+	for _, alert := range lasting {
+		if rule.isShared() {
+			r.shared = append(r.shared, sharedFault{alert, bySubject.affected(rule, alert)})
 		}
 	}
-	return r.raiseSome(rule, f, broken, min(mostNew, mostOpen-open))
+	for _, alert := range broken {
+		if err := r.raise(rule, alert, f, bySubject.affected(rule, alert)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// raiseSome takes the worst first, but lets those that were no alert when last looked into wait for the others.
-func (r *round) raiseSome(rule *Rule, f store.Filter, broken []*Alert, most int) error {
+// toExamine takes the worst first, but lets those that were no alert when last looked into wait for the others.
+func (r *round) toExamine(rule *Rule, broken []*Alert, most int) (chosen []*Alert) {
 	examined := func(a *Alert) time.Time { return r.examined[keyOf(a.Rule, a.Subject)] }
 	slices.SortFunc(broken, func(a, b *Alert) int {
 		return cmp.Or(examined(a).Compare(examined(b)), gauges[rule.Metric].order(a.Value, b.Value), strings.Compare(a.Subject, b.Subject))
@@ -181,42 +199,17 @@ func (r *round) raiseSome(rule *Rule, f store.Filter, broken []*Alert, most int)
 		if r.keptExamined[keyOf(alert.Rule, alert.Subject)] = examined(alert); i >= most {
 			continue
 		}
-		r.keptExamined[keyOf(alert.Rule, alert.Subject)] = r.now
-		if err := r.raise(rule, alert, f); err != nil {
-			return err
-		}
+		r.keptExamined[keyOf(alert.Rule, alert.Subject)], chosen = r.now, append(chosen, alert)
 	}
-	return nil
+	return chosen
 }
 
 func rounded(v float64) float64 { return math.Round(v*1000) / 1000 }
 
-// affected returns the subscribers of a group or a network who are past an alert's limit themselves.
-func (r *round) affected(rule *Rule, alert *Alert, f store.Filter) (names map[string]bool, err error) {
-	var members []store.Summary
-	switch f.Name = ""; rule.Scope {
-	case store.Groups:
-		members, err = r.summariesOf(store.Subscribers, rule, f)
-	case store.Networks:
-		members, err = r.store.Users(r.ctx, alert.Subject, r.window(rule), f)
-	}
-	g, names := gauges[rule.Metric], map[string]bool{}
-	for i := range members {
-		if m := &members[i]; rule.Scope == store.Networks || slices.Contains(m.Groups, alert.Subject) {
-			const shareOfEvidence = 20 // that one member must have
-			if value, evidence := g.read(&m.Brief); evidence >= min(rule.Evidence, g.evidence)/shareOfEvidence && g.worse*(value-alert.Limit) > 0 {
-				names[m.Name] = true
-			}
-		}
-	}
-	return names, err
-}
-
 // raise opens an alert, unless its trouble is only a few members', or lies on the other side of the tap.
-func (r *round) raise(rule *Rule, alert *Alert, f store.Filter) error {
-	affected, err := r.affected(rule, alert, f)
-	if alert.Affected = len(affected); err != nil || alert.Affected < rule.Members {
-		return err
+func (r *round) raise(rule *Rule, alert *Alert, f store.Filter, affected map[string]bool) error {
+	if alert.Affected = len(affected); alert.Affected < rule.Members {
+		return nil
 	}
 	if f.Name = alert.Subject; rule.Metric == MOS {
 		rows, _, err := r.store.List(r.ctx, rule.Scope, r.window(rule), f, store.Listing{})
