@@ -74,6 +74,16 @@ func (st *state) plan(s span, coarsest level) (span, []segment) {
 	}
 }
 
+// segmentsOf plans some ranges, for a query that needn't say what it covers.
+func (s *Store) segmentsOf(ranges ...Range) (segments []segment) {
+	st := s.currentState()
+	for _, r := range ranges {
+		_, some := st.plan(r.span(bySlice.seconds()), byDay)
+		segments = append(segments, some...)
+	}
+	return segments
+}
+
 // rowsOf selects from every segment's table.
 func rowsOf(d Dimension, segments []segment, where ...SQL) SQL {
 	if segments == nil {

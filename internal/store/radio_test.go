@@ -13,7 +13,7 @@ import (
 func TestOnlyASessionsLatestScoreCounts(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, Retention{})
-	minute := func(n time.Duration) time.Time { return noon.Add(n * time.Minute) }
+	minute := func(n int) time.Time { return noon.Add(time.Duration(n) * time.Minute) }
 	for _, p := range []radio.Prediction{
 		{Session: radio.Session{UE: "ann", Name: "long", End: minute(1)}, MOS: 1},
 		{Session: radio.Session{UE: "ann", Name: "short", End: minute(2)}, MOS: 3},

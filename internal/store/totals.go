@@ -178,12 +178,7 @@ type Summary struct {
 
 // Summaries returns every name's over some ranges together.
 func (s *Store) Summaries(ctx context.Context, d Dimension, ranges []Range, f Filter) (all []Summary, err error) {
-	st := s.currentState()
-	var segments []segment
-	for _, r := range ranges {
-		_, some := st.plan(r.span(bySlice.seconds()), byDay)
-		segments = append(segments, some...)
-	}
+	segments := s.segmentsOf(ranges...)
 	err = s.eachSummary(ctx, "id", "argMax(member_of, start)", rowsOf(d, segments, f.conditions()...), func(_ int64, one Summary) { all = append(all, one) })
 	return all, err
 }
@@ -218,8 +213,7 @@ func (s *Store) eachSummary(ctx context.Context, keyColumn, groupsColumn string,
 // EachUse hands over each subscriber's total of each service. each must not use the store.
 func (s *Store) EachUse(ctx context.Context, r Range, each func(subscriber string, kind service.Service, t *Total) error) error {
 	const parts = 16 // so that few cells are in memory at once
-	st := s.currentState()
-	_, segments := st.plan(r.span(bySlice.seconds()), byDay)
+	segments := s.segmentsOf(r)
 	var name string
 	var kind service.Service
 	var m measures

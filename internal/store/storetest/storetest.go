@@ -69,7 +69,8 @@ func (s *Store) Integers(tb testing.TB, query string) (all []int64) {
 
 // Must ends the test at an error.
 func Must(tb testing.TB, err error) {
-	if tb.Helper(); err != nil {
+	tb.Helper()
+	if err != nil {
 		tb.Fatal(err)
 	}
 }
