@@ -94,7 +94,7 @@ func appendNumber(b []byte, n uint64) []byte {
 }
 
 func cutNumber(text []byte) (n uint64, rest []byte) {
-	for i := range len(text) {
+	for i := range text {
 		if n |= uint64(text[i]&63) << (6 * i); text[i] < 64 {
 			return n, text[i+1:]
 		}

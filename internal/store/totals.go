@@ -185,40 +185,42 @@ type Summary struct {
 
 // Summaries returns every name's over some ranges together.
 func (s *Store) Summaries(ctx context.Context, d Dimension, ranges []Range, f Filter) (all []Summary, err error) {
-	st := s.currentState()
-	var segments []segment
-	for _, r := range ranges {
-		_, some := st.plan(r.span(bySlice.seconds()), byDay)
-		segments = append(segments, some...)
+	segments := s.segmentsOf(ranges...)
+	err = s.eachSummary(ctx, "id", latestGroups, rowsOf(d, segments, f.conditions()...), func(_ int64, one Summary) { all = append(all, one) })
+	return all, err
+}
+
+// Users returns for each of some server networks, one at least, the summary of each subscriber's flows to it.
+func (s *Store) Users(ctx context.Context, networks []string, r Range, f Filter) (map[string][]*Summary, error) {
+	names, users := map[int64]string{}, map[string][]*Summary{}
+	for _, network := range networks {
+		names[idOf(network)] = network
 	}
-	return s.summaries(ctx, latestGroups, rowsOf(d, segments, f.conditions()...))
+	rows := slicesIn(r, append(f.conditions(), oneOf("network", slices.Collect(maps.Keys(names))))...)
+	err := s.eachSummary(ctx, "network", "''", rows, func(network int64, one Summary) { users[names[network]] = append(users[names[network]], &one) })
+	return users, err
 }
 
-// Users returns the summary of each subscriber's flows to a server network.
-func (s *Store) Users(ctx context.Context, network string, r Range, f Filter) ([]Summary, error) {
-	return s.summaries(ctx, "''", slicesIn(r, append(f.conditions(), sqlf("network = %d", idOf(network)))...))
-}
-
-func (s *Store) summaries(ctx context.Context, groupsColumn string, rows SQL) (all []Summary, err error) {
+// eachSummary hands over one for each name and each value of a column.
+func (s *Store) eachSummary(ctx context.Context, keyColumn, groupsColumn string, rows SQL, each func(key int64, one Summary)) error {
+	var key int64
 	var one Summary
 	var groups string
-	into, columns := []any{&one.Name, &groups}, "SELECT min(name), "+groupsColumn
+	into, columns := []any{&key, &one.Name, &groups}, "SELECT "+keyColumn+", min(name), "+groupsColumn
 	for i, column := range summed {
 		into, columns = append(into, &one.Brief[i]), columns+", CAST(sum("+column+") AS BIGINT)"
 	}
-	err = s.engine.Query(ctx, rows.around(columns+" FROM ", " WHERE id != 0 GROUP BY id"), into, func() error {
+	return s.engine.Query(ctx, rows.around(columns+" FROM ", " WHERE id != 0 GROUP BY id, "+keyColumn), into, func() error {
 		one.Groups = splitGroups(groups)
-		all = append(all, one)
+		each(key, one)
 		return nil
 	})
-	return all, err
 }
 
 // EachUse hands over each subscriber's total of each service. each must not use the store.
 func (s *Store) EachUse(ctx context.Context, r Range, each func(subscriber string, kind service.Service, t *Total) error) error {
 	const parts = 16 // so that few cells are in memory at once
-	st := s.currentState()
-	_, segments := st.plan(r.span(bySlice.seconds()), byDay)
+	segments := s.segmentsOf(r)
 	var name string
 	var kind service.Service
 	var m measures

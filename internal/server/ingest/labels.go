@@ -31,7 +31,7 @@ func (l *Labels) owner(who subscriber.Subscriber, address netip.Addr, first, las
 	if account != nil || who.Account != nil {
 		who = subscriber.Of(address, account)
 	}
-	owner := store.Owner{Name: l.Pseudonyms.Of(who.String()), Groups: who.Groups()}
+	owner := store.Owner{Name: l.Pseudonyms.ofSubscriber(who), Groups: who.Groups()}
 	if who.Account != nil {
 		owner.IMSI, owner.Cell = who.Account.IMSI, who.Account.Cell
 	}
@@ -58,6 +58,7 @@ func (l *Labels) add(b *store.Batch, r *pipeline.Record) {
 	domain, serverNetwork := registeredDomain(r.Name), l.Networks.Of(r.Server.Addr())
 	if r.Page == nil {
 		owner := l.owner(r.Subscriber, r.Client.Addr(), r.First, r.Last)
+		owner.FlowKey = l.Pseudonyms.ofFlow(r.FlowKey())
 		server := store.Server{Address: r.Server.Addr(), Domain: domain, Network: serverNetwork}
 		// Where the server is a subscriber too, erasure could not find the row by their name.
 		if standing, _ := l.Directory.Standing(server.Address, r.First); standing == subscriber.Listed || l.Pseudonyms != nil && standing >= subscriber.Local {

@@ -17,6 +17,7 @@ import (
 	"github.com/qoescope/qoescope/internal/learn"
 	"github.com/qoescope/qoescope/internal/learn/tabular"
 	"github.com/qoescope/qoescope/internal/packet"
+	"github.com/qoescope/qoescope/internal/server/personal"
 	"github.com/qoescope/qoescope/internal/service"
 	"github.com/qoescope/qoescope/internal/store"
 	"github.com/qoescope/qoescope/internal/subscriber"
@@ -27,8 +28,8 @@ var (
 	delayColumns = [...]string{"dns_ms", "tcp_ms", "get_ms", "response_ms"}
 	// textColumns have a place of their own in a page.
 	textColumns = []string{"time", "subscriber", "imsi", "group", "cell", "website", "server_ip", "server_network", "dns_ip", "protocol", "service"}
-	// unkeptColumn matches those that may name a person or what they read, and those that are known only after the load.
-	unkeptColumn = regexp.MustCompile(`(^| )(ur[il]|path|query|refer+er|host|hostname|domain|cookie|title|ip|ipv[46]|address|addr|port|mac|imei|iccid|msisdn|supi|phone|e?mail|name|user|client|customer|account|lat|lon|lng|latitude|longitude)( |$)|user|subscriber|login|^(tls|first packet|page open) ms$`)
+	// unkeptColumn matches those that may say where a person is or what they read, and those that are known only after the load.
+	unkeptColumn = regexp.MustCompile(`(^| )(ur[il]|path|query|refer+er|host|hostname|domain|cookie|title|ip|ipv[46]|address|addr|port|phone|mail|name|lat|lon|lng|latitude|longitude)( |$)|user|subscriber|login|^(tls|first packet|page open) ms$`)
 	// placeColumn matches the identifiers that are not a person's.
 	placeColumn = regexp.MustCompile(`(^| )(cell|site|tower|sector|area|region|tac|lac|pci|[ge]nb|enodeb|plmn|mcc|mnc|apn|probe)( |$)`)
 	// unkeptCell matches a path, a mailbox or a host.
@@ -48,25 +49,25 @@ func (u *Uploads) Pages(ctx context.Context, in Table) (*Receipt, error) {
 		if err != nil {
 			return nil, err
 		}
-		if p.labels, err = u.labelsDuring(ctx, store.Range{From: f.receipt.First, To: f.receipt.Last.Add(time.Second)}); err != nil {
-			return nil, err
+		if p.labels = u.Labels; p.namesByAddress() { // leases may be millions
+			p.labels, err = u.labelsDuring(ctx, store.Range{From: f.receipt.First, To: f.receipt.Last.Add(time.Second)})
 		}
-		return p.write, nil
+		return p.write, err
 	})
 }
 
 func isUnkept(column string) bool {
 	words := strings.Join(tabular.Words(column), " ")
-	return unkeptColumn.MatchString(words) || tabular.IsIdentifier(column) && !placeColumn.MatchString(words)
+	return personal.NamesPerson(column) || unkeptColumn.MatchString(words) || tabular.IsIdentifier(column) && !placeColumn.MatchString(words)
 }
 
 func holdsUnkept(t *table.Table, column int) bool {
 	for row := 0; row < t.Rows() && t.Columns[column].Kind != table.NumberKind; row++ {
-		if cell := t.Text(row, column); strings.ContainsAny(cell, "./@") && !table.IsMissing(cell) && unkeptCell.MatchString(cell) {
+		if cell := t.Text(row, column); personal.HoldsAddress(cell) || strings.ContainsAny(cell, "./@") && !table.IsMissing(cell) && unkeptCell.MatchString(cell) {
 			return true
 		}
 	}
-	return t.HoldsAddresses(column)
+	return false
 }
 
 type pageTable struct {
@@ -120,9 +121,24 @@ func (p *pageTable) text(row int, name string) string {
 	return p.Text(row, p.places[name])
 }
 
+// address returns that of a row's subscriber, if it is given by one.
+func (p *pageTable) address(row int) (netip.Addr, bool) {
+	network, err := subscriber.ParseNetwork(p.text(row, "subscriber"))
+	return network.Addr(), err == nil
+}
+
+func (p *pageTable) namesByAddress() bool {
+	for row := range p.Rows() {
+		if _, isAddress := p.address(row); isAddress {
+			return true
+		}
+	}
+	return false
+}
+
 // siteOf takes a name or a URL. A word without a dot, such as a category, is neither.
 func siteOf(cell string) string {
-	if !strings.ContainsAny(cell, "./") {
+	if !strings.ContainsAny(cell, "./") && !personal.HoldsAddress(cell) {
 		return cell
 	}
 	if _, rest, hasScheme := strings.Cut(cell, "://"); hasScheme {
@@ -139,8 +155,8 @@ func (p *pageTable) page(row int) (store.Page, error) {
 	page := store.Page{At: p.times[row], Website: siteOf(p.text(row, "website")), Network: p.text(row, "server_network"), Resolver: p.text(row, "dns_ip"),
 		Protocol: p.text(row, "protocol"), Service: p.text(row, "service"), Header: p.header}
 	name := p.text(row, "subscriber")
-	if holder, err := subscriber.ParseNetwork(name); err == nil {
-		page.Owner = p.labels.owner(subscriber.At(holder.Addr()), holder.Addr(), packet.Time(page.At.UnixNano()), 0)
+	if address, isAddress := p.address(row); isAddress {
+		page.Owner = p.labels.owner(subscriber.At(address), address, packet.Time(page.At.UnixNano()), 0)
 	}
 	page.IMSI, page.Cell = cmp.Or(p.labels.Pseudonyms.Of(p.text(row, "imsi")), page.IMSI), cmp.Or(p.text(row, "cell"), page.Cell)
 	if page.Name = cmp.Or(page.Name, p.labels.Pseudonyms.Of(name), page.IMSI); page.Groups == nil {
