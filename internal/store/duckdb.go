@@ -3,6 +3,7 @@
 package store
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"database/sql"
@@ -111,6 +112,9 @@ func definitions(prefix string) string {
 		columns := make([]string, len(t.Columns))
 		for i, c := range t.Columns {
 			columns[i] = c.Name + " " + [...]string{Integer: "BIGINT", Text: "VARCHAR", Bytes: "BLOB"}[c.Type]
+			if t.IsSearched && c.Type == Text {
+				columns[i] += " USING COMPRESSION uncompressed"
+			}
 		}
 		fmt.Fprintf(&text, "CREATE TABLE %s%s (%s); ", prefix, t.Name, strings.Join(columns, ", "))
 	}
@@ -172,14 +176,18 @@ func (d *duck) Query(ctx context.Context, query SQL, into []any, each func() err
 	return d.explain(scan(rows, err, into, each))
 }
 
-// Search avoids a list after IN, which DuckDB turns into a join that first reads all columns of all rows. A search is made
-// in the scan, in half the time, but compares each row with each id.
+// Search avoids a list after IN, which DuckDB turns into a join that first reads all columns of all rows. This is done in
+// the scan. A set of the ids' last bits spares most rows the comparison with each.
 func (*duck) Search(column string, ids []int64) SQL {
-	const mostSearched = 200
-	if len(ids) > 1 && len(ids) <= mostSearched {
-		return sqlf("list_contains([%s], %s)", listOf(ids), column)
+	const mostSearched, mask = 400, 1<<13 - 1
+	if len(ids) == 1 || len(ids) > mostSearched {
+		return oneOf(column, ids)
 	}
-	return oneOf(column, ids)
+	set := bytes.Repeat([]byte{'0'}, mask+1)
+	for _, id := range ids {
+		set[id&mask] = '1'
+	}
+	return sqlf("CASE WHEN get_bit('%s'::BIT, (%s & %d)::INT) = 1 THEN list_contains([%s], %[2]s) ELSE false END", set, column, mask, listOf(ids))
 }
 
 func (d *duck) exec(ctx context.Context, statements string) error {

@@ -62,6 +62,8 @@ type Table struct {
 	Columns []Column
 	// Changes says that rows are replaced. Those of other tables are only added, until they expire or are erased.
 	Changes bool
+	// IsSearched says that lists pick a few of its rows from everywhere, for which its text is better left uncompressed.
+	IsSearched bool
 }
 
 // A Column is one of a table's.
@@ -110,7 +112,9 @@ func Schema() []Table {
 	}
 	for _, d := range dimensions {
 		for l := range levels {
-			tables = append(tables, newTable(totalsTable(d, l), "start id name:t service member_of:t"+measures))
+			totals := newTable(totalsTable(d, l), "start id name:t service member_of:t"+measures)
+			totals.IsSearched = d == Subscribers
+			tables = append(tables, totals)
 		}
 	}
 	return tables

@@ -423,3 +423,36 @@ func TestASeriesKeepsToItsLimit(t *testing.T) {
 		}
 	}
 }
+
+func TestPagesOfAnySizeGiveOneOrder(t *testing.T) {
+	t.Parallel()
+	f, b, at := newFixture(t, Retention{}), new(Batch), packet.Time(noon.UnixNano())
+	// The worst first, of equals the longer use, then the unscored by size, and nobody's last.
+	want := []struct {
+		name           string
+		score          float64
+		seconds, bytes int
+	}{{"worst", 2, 1, 1}, {"long", 3, 9, 1}, {"short", 3, 8, 50}, {"best", 4, 1, 1}, {"large", 0, 0, 20}, {"small", 0, 0, 10}, {"", 1, 9, 99}}
+	for _, w := range want {
+		r := pipeline.Record{Period: at, Slice: &flow.Slice{First: at, Last: at, Packets: [2]uint64{1}, Bytes: [2]uint64{uint64(w.bytes)}}}
+		if w.seconds > 0 {
+			r.Tally = new(mos.Tally)
+			r.Tally.Add(&mos.Score{MOS: w.score, Basis: 1}, &flow.Conditions{Active: time.Duration(w.seconds) * time.Second})
+		}
+		b.Add(&r, &Owner{Name: w.name}, Server{})
+	}
+	f.must(f.Save(t.Context(), b))
+	for limit := 1; limit <= len(want); limit++ {
+		for offset := range len(want) - limit + 1 {
+			rows, _, err := f.List(t.Context(), Subscribers, always, Filter{}, Listing{Order: WorstFirst, Offset: offset, Limit: limit})
+			if f.must(err); len(rows) != limit {
+				t.Fatalf("%d rows from %d on, want %d", len(rows), offset, limit)
+			}
+			for i, row := range rows {
+				if row.Name != want[offset+i].name {
+					t.Errorf("row %d of %d from %d on is %q, want %q", i, limit, offset, row.Name, want[offset+i].name)
+				}
+			}
+		}
+	}
+}

@@ -54,19 +54,34 @@ type Listing struct {
 	Evidence time.Duration
 }
 
-// worstFirst is mos.Mean, with what has no score last.
-var worstFirst = fmt.Sprintf(`CASE WHEN sum(full_s) + sum(partial_s) = 0 THEN 1e9 ELSE least((sum(full_points) + sum(partial_points)) / (sum(full_s) + sum(partial_s)),
-	CASE WHEN sum(full_s) >= %d THEN sum(full_points) / sum(full_s) ELSE 1e9 END) END`, mos.LeadingSeconds)
+const scoredSeconds = "sum(full_s) + sum(partial_s)"
 
-// rank returns the wanted values of a column by which some rows are grouped.
-func (s *Store) rank(ctx context.Context, key string, rows SQL, l Listing) (keys []int64, err error) {
-	order := map[Order]string{WorstFirst: worstFirst + ", ", MostFailures: "sum(failed_connections) DESC, "}[l.Order]
+// worstFirst is mos.Mean, and then the weight of evidence. What has no score comes last.
+var worstFirst = fmt.Sprintf(`CASE WHEN %s = 0 THEN 1e9 ELSE least((sum(full_points) + sum(partial_points)) / (%[1]s),
+	CASE WHEN sum(full_s) >= %d THEN sum(full_points) / sum(full_s) ELSE 1e9 END) END, %[1]s DESC`, scoredSeconds, mos.LeadingSeconds)
+
+// rank returns the wanted values of a column by which some rows are grouped. Nobody's comes last.
+func (s *Store) rank(ctx context.Context, key string, rows SQL, l Listing) ([]int64, error) {
+	const bytes = "sum(bytes_up + bytes_down)"
+	order := map[Order]string{MostFailures: "sum(failed_connections) DESC, "}[l.Order] + bytes + " DESC"
+	if l.Order == WorstFirst {
+		// Most pages are filled by what has a score, which takes half the time to rank.
+		scored := rows.around("(SELECT * FROM ", " WHERE full_s + partial_s > 0)")
+		if keys, err := s.rankBy(ctx, key, worstFirst, scored, l); err != nil || l.Evidence >= time.Second || len(keys) == l.Limit && !slices.Contains(keys, 0) {
+			return keys, err
+		}
+		order = worstFirst + ", CASE WHEN " + scoredSeconds + " = 0 THEN " + bytes + " ELSE 0 END DESC"
+	}
+	return s.rankBy(ctx, key, order, rows, l)
+}
+
+func (s *Store) rankBy(ctx context.Context, key, order string, rows SQL, l Listing) (keys []int64, err error) {
 	having := ""
 	if l.Evidence > 0 {
-		having = fmt.Sprintf(" HAVING sum(full_s) + sum(partial_s) >= %d", l.Evidence/time.Second)
+		having = fmt.Sprintf(" HAVING %s >= %d", scoredSeconds, l.Evidence/time.Second)
 	}
 	var one int64
-	err = s.engine.Query(ctx, rows.around("SELECT "+key+" FROM ", fmt.Sprintf(" GROUP BY %s%s ORDER BY %[1]s = 0, %[3]ssum(bytes_up + bytes_down) DESC, %[1]s LIMIT %[4]d OFFSET %d", key, having, order, l.Limit, l.Offset)),
+	err = s.engine.Query(ctx, rows.around("SELECT "+key+" FROM ", fmt.Sprintf(" GROUP BY %s%s ORDER BY %[1]s = 0, %[3]s, %[1]s LIMIT %[4]d OFFSET %d", key, having, order, l.Limit, l.Offset)),
 		[]any{&one}, func() error {
 			keys = append(keys, one)
 			return nil
