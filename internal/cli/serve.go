@@ -37,7 +37,8 @@ func newServe() *cobra.Command {
 It needs no config and no other service. Requests need the token that the first start writes
 to admin.token in the data folder. Collectors of flows and RADIUS, TLS, retention and alerts
 are set in the config file, and a flag overrides the key of its name.`,
-		Example: `  qoescope serve --interface eth1 --subscribers customers.csv
+		Example: `  qoescope serve --demo
+  qoescope serve --interface eth1 --subscribers customers.csv
   curl -H "Authorization: Bearer $(cat qoescope-data/admin.token)" 127.0.0.1:8470/api/v1/subscribers
   qoescope serve --config /etc/qoescope.yaml --check`,
 		Args: cobra.NoArgs,
@@ -46,6 +47,7 @@ are set in the config file, and a flag overrides the key of its name.`,
 	flags, c := cmd.Flags(), &s.flagged
 	flags.StringVar(&s.configPath, "config", "", "read settings from a YAML `FILE`")
 	flags.BoolVar(&s.checks, "check", false, "check the settings and the files that they name, and start nothing")
+	flags.BoolVar(&c.Demo, "demo", false, "serve three weeks of a simulated ISP, from a temporary folder")
 	addDataFlag(cmd, &c.Data)
 	flags.StringVar(&c.Listen, "listen", c.Listen, "answer HTTP at `ADDRESS`")
 	flags.StringSliceVar(&c.Capture.Interfaces, "interface", nil, "capture on `NAME,...`, which needs CAP_NET_RAW")
@@ -60,6 +62,12 @@ func addDataFlag(cmd *cobra.Command, data *string) {
 
 func (s *serve) config(cmd *cobra.Command) (server.Config, error) {
 	c, f := server.DefaultConfig(), &s.flagged
+	c.Demo = f.Demo
+	for _, flag := range []string{"data", "config", "interface", "subscribers", "local"} {
+		if c.Demo && cmd.Flags().Changed(flag) {
+			return c, fmt.Errorf("--demo keeps its simulated ISP apart from real data, so it takes no --%s; leave out --%[1]s for the demo, or --demo for your network", flag)
+		}
+	}
 	if s.configPath != "" {
 		if err := s.read(s.configPath, func(src table.Source) error { return c.Read(src.Name, src.In) }); err != nil {
 			return c, err

@@ -41,6 +41,8 @@ type Config struct {
 	Probe          string `yaml:"probe"`
 	Timezone       string `yaml:"timezone"`
 	Pseudonyms     bool   `yaml:"pseudonyms"`
+	// Demo serves a simulated ISP. Of the rest, only Listen then counts.
+	Demo bool `yaml:"-"`
 
 	// These are analyze's flags of the same names.
 	Local        []string `yaml:"local"`

@@ -50,6 +50,7 @@ type Server struct {
 	store    *store.Store
 	labels   *ingest.Labels
 	recorder *ingest.Recorder
+	uploads  *ingest.Uploads
 	alerts   *alert.Alerts
 	models   *models.Models
 
@@ -59,7 +60,14 @@ type Server struct {
 }
 
 // Run serves by a config that has been checked. Once the context is done, it stores what it holds and returns.
-func Run(ctx context.Context, config Config, parts Parts) (err error) {
+func Run(ctx context.Context, config Config, parts Parts) error {
+	if config.Demo {
+		return runDemo(ctx, config.Listen, parts)
+	}
+	return runIn(ctx, config, parts)
+}
+
+func runIn(ctx context.Context, config Config, parts Parts) (err error) {
 	s := &Server{Parts: parts, config: config}
 	s.Pipeline.Interval, s.Pipeline.TimesPages = flow.SliceLength, true
 	if s.folder, err = openFolder(config.Data); err != nil {
@@ -82,6 +90,11 @@ func Run(ctx context.Context, config Config, parts Parts) (err error) {
 	handler, err := s.wire(starting)
 	if err == nil {
 		err = s.openSources(starting)
+	}
+	if err == nil && config.Demo {
+		if err = s.openSimulation(ctx); ctx.Err() != nil {
+			return nil
+		}
 	}
 	if err != nil {
 		return err
@@ -110,9 +123,9 @@ func (s *Server) wire(ctx context.Context) (handler http.Handler, err error) {
 	s.recorder, s.alerts = ingest.NewRecorder(s.store, s.labels, s.Log), alert.New(c.Alerts, s.store, s.Log)
 	s.alerts.Lag, s.alerts.Rename = flow.Patience+c.Flush.Duration+time.Second, s.labels.Pseudonyms.Of
 	s.models = models.New(models.Config{Command: s.TrainCommand, Folder: scratch, Zone: zone}, s.store, s.Log)
-	uploads := &ingest.Uploads{Store: s.store, Labels: s.labels, Pipeline: s.Pipeline, Limits: c.Limits, Folder: scratch, HasRoom: s.folder.hasRoom, RadioModel: s.models.Radio}
+	s.uploads = &ingest.Uploads{Store: s.store, Labels: s.labels, Pipeline: s.Pipeline, Limits: c.Limits, Folder: scratch, HasRoom: s.folder.hasRoom, RadioModel: s.models.Radio}
 	return (&api.API{
-		Version: s.Version, Store: s.store, Labels: s.labels, Uploads: uploads, Alerts: s.alerts, Models: s.models, Tokens: tokens, Log: s.Log, Zone: zone, Status: s.status, Erase: s.erase,
+		Version: s.Version, Store: s.store, Labels: s.labels, Uploads: s.uploads, Alerts: s.alerts, Models: s.models, Tokens: tokens, Log: s.Log, Zone: zone, Status: s.status, Erase: s.erase,
 	}).Handler(), nil
 }
 

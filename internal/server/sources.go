@@ -28,9 +28,10 @@ var templates = store.Collection[[]byte]{Kind: "flow_templates"}
 
 // sources are those that the config asks for. The others are nil.
 type sources struct {
-	live      *packet.Live
-	collector *collect.Collector
-	radius    *radius.Server
+	live       *packet.Live
+	collector  *collect.Collector
+	radius     *radius.Server
+	simulation *simulation
 	// savedTemplates is the version that the store has.
 	savedTemplates uint64
 	openFlows      atomic.Int64
@@ -78,6 +79,9 @@ func (s *Server) runSources(ctx context.Context, group *errgroup.Group) {
 			})
 		})
 	}
+	if s.simulation != nil {
+		group.Go(func() error { return s.simulation.run(ctx, s.recorder) })
+	}
 	if s.live != nil {
 		s.Log.Info("capturing", "interfaces", strings.Join(s.config.Capture.Interfaces, ","))
 		config, stream := s.Pipeline, s.live.Stream(ctx)
@@ -107,6 +111,9 @@ func (s *Server) saveTemplates(ctx context.Context) error {
 
 func (s *sources) describe() []api.Source {
 	all := []api.Source{}
+	if s.simulation != nil {
+		all = append(all, s.simulation.describe())
+	}
 	if s.live != nil {
 		for _, i := range s.live.Stats() {
 			all = append(all, api.Source{Kind: "interface", Name: i.Name, Received: i.Packets, Dropped: i.Drops, Last: i.Last, Detail: map[bool]string{false: "it is down"}[i.IsUp]})

@@ -63,19 +63,25 @@ func (p *player) appendRow(b []byte, second int) []byte {
 	return append(b, '\n')
 }
 
-func (p *player) rate(seconds int) (rating int, server string) {
+func (p *player) rate(survey io.Writer, seconds int) {
 	score := 5.2 - 9*float64(p.faded)/float64(seconds) - 0.08*max(16-p.signal, 0) + 0.25*p.NormFloat64()
-	if server = "idle"; p.IntN(4) == 0 {
+	server := "idle"
+	if p.IntN(4) == 0 {
 		server, score = "busy", score-1
 	}
-	return int(math.Round(min(max(score, 1), 5))), server
+	fmt.Fprintf(survey, "%s,%.0f,%s\n", p.name, math.Round(min(max(score, 1), 5)), server)
+}
+
+func radioTables(counters, ratings io.Writer) (rows, survey *bufio.Writer) {
+	rows, survey = bufio.NewWriter(counters), bufio.NewWriter(ratings)
+	fmt.Fprintln(rows, "session,ue,time,ul_mcs,dl_mcs,cqi,pmi,srs_sinr,dl_kbps,ul_kbps,pucch_sinr,pusch_offset_hz,pusch_sinr")
+	fmt.Fprintln(survey, "session,rating,server")
+	return rows, survey
 }
 
 // Write writes the counters, and the sessions' ratings.
 func (c Cell) Write(counters, ratings io.Writer) error {
-	rows, survey := bufio.NewWriter(counters), bufio.NewWriter(ratings)
-	fmt.Fprintln(rows, "session,ue,time,ul_mcs,dl_mcs,cqi,pmi,srs_sinr,dl_kbps,ul_kbps,pucch_sinr,pusch_offset_hz,pusch_sinr")
-	fmt.Fprintln(survey, "session,rating,server")
+	rows, survey := radioTables(counters, ratings)
 	for round := range c.SessionsEach {
 		players := make([]*player, c.UEs)
 		for ue := range players {
@@ -89,9 +95,31 @@ func (c Cell) Write(counters, ratings io.Writer) error {
 			_, _ = rows.Write(players[ue].appendRow(rows.AvailableBuffer(), second)) // Flush has the error
 		}
 		for _, p := range players {
-			rating, server := p.rate(c.Seconds)
-			fmt.Fprintf(survey, "%s,%d,%s\n", p.name, rating, server)
+			p.rate(survey, c.Seconds)
 		}
+	}
+	return errors.Join(rows.Flush(), survey.Flush())
+}
+
+// A Session is one like a Cell's, whose time and conditions the caller chooses.
+type Session struct {
+	Name, UE string
+	Start    time.Time
+	Seconds  int
+	// FadeRate is the chance that a fade begins in a second.
+	SignalDB, FadeRate float64
+	Seed               uint64
+}
+
+// WriteSessions writes their counters and ratings.
+func WriteSessions(sessions []Session, counters, ratings io.Writer) error {
+	rows, survey := radioTables(counters, ratings)
+	for _, s := range sessions {
+		p := &player{Rand: rand.New(rand.NewPCG(s.Seed, 0)), name: s.Name, ue: s.UE, start: s.Start, signal: s.SignalDB, fadeRate: s.FadeRate}
+		for second := range s.Seconds {
+			_, _ = rows.Write(p.appendRow(rows.AvailableBuffer(), second)) // Flush has the error
+		}
+		p.rate(survey, s.Seconds)
 	}
 	return errors.Join(rows.Flush(), survey.Flush())
 }

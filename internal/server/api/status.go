@@ -36,9 +36,9 @@ type Status struct {
 	Leases     int      `json:"open_leases"`
 }
 
-// A Source is an interface, an exporter of flows, the collector that those send to, or RADIUS.
+// A Source is an interface, an exporter of flows, the collector that those send to, RADIUS, or the demo.
 type Source struct {
-	Kind     string    `json:"kind" enum:"interface,collector,exporter,radius"`
+	Kind     string    `json:"kind" enum:"interface,collector,exporter,radius,simulation"`
 	Name     string    `json:"name"`
 	Received uint64    `json:"received" doc:"Packets, datagrams, flows or requests."`
 	Dropped  uint64    `json:"dropped"`

@@ -98,7 +98,12 @@ func (m *Models) inTurn(ctx context.Context, work func() error) error {
 }
 
 // Train runs a kind's job now. A job that fails is a Run too.
-func (m *Models) Train(ctx context.Context, kind train.Kind) (run Run, err error) {
+func (m *Models) Train(ctx context.Context, kind train.Kind) (Run, error) {
+	return m.TrainAsOf(ctx, kind, time.Now())
+}
+
+// TrainAsOf is Train with the day of another time as the one to forecast.
+func (m *Models) TrainAsOf(ctx context.Context, kind train.Kind, now time.Time) (run Run, err error) {
 	err = m.inTurn(ctx, func() error {
 		ctx, stop := context.WithCancelCause(ctx)
 		defer stop(nil)
@@ -107,7 +112,7 @@ func (m *Models) Train(ctx context.Context, kind train.Kind) (run Run, err error
 			m.hasRatings.Store(false)
 		}
 		run.Kind = kind
-		err := m.train(ctx, &run)
+		err := m.train(ctx, &run, now)
 		if ctx.Err() != nil {
 			m.hasRatings.CompareAndSwap(false, kind == train.Radio)
 			return context.Cause(ctx)
@@ -122,10 +127,10 @@ func (m *Models) Train(ctx context.Context, kind train.Kind) (run Run, err error
 	return run, err
 }
 
-func (m *Models) train(ctx context.Context, run *Run) (err error) {
+func (m *Models) train(ctx context.Context, run *Run, now time.Time) (err error) {
 	ctx, stop := context.WithTimeout(ctx, longestJob)
 	defer stop()
-	job := train.Job{Kind: run.Kind, Zone: m.config.Zone.String(), Today: m.midnight(time.Now())}
+	job := train.Job{Kind: run.Kind, Zone: m.config.Zone.String(), Today: m.midnight(now)}
 	if job.Folder, err = os.MkdirTemp(m.config.Folder, "job-"); err != nil {
 		return err
 	}
