@@ -17,6 +17,7 @@ import (
 
 	"github.com/qoescope/qoescope/internal/packet"
 	"github.com/qoescope/qoescope/internal/pipeline"
+	"github.com/qoescope/qoescope/internal/quantity"
 	"github.com/qoescope/qoescope/internal/server/alert"
 	"github.com/qoescope/qoescope/internal/server/api"
 	"github.com/qoescope/qoescope/internal/server/demo"
@@ -74,13 +75,13 @@ func (s *Server) openSimulation(ctx context.Context) error {
 		}
 		work.Go(func() error { return s.judgeSimulatedPast(ctx) })
 		// Today's job scores yesterday's forecast.
-		return cmp.Or(s.trainAsOf(ctx, train.KQI, now.Add(-24*time.Hour)), s.trainAsOf(ctx, train.KQI, now), s.trainAsOf(ctx, train.Tier, now))
+		return cmp.Or(s.trainAsOf(ctx, train.KQI, now.Add(-quantity.Day)), s.trainAsOf(ctx, train.KQI, now), s.trainAsOf(ctx, train.Tier, now))
 	})
 	return work.Wait()
 }
 
 func (s *Server) storeSimulatedPast(ctx context.Context) error {
-	const periodsAtOnce, writers = 100, 2
+	const periodsAtOnce, writers = 150, 2
 	work, ctx := errgroup.WithContext(ctx)
 	work.SetLimit(writers)
 	for periods := range slices.Chunk(s.simulation.Past(), periodsAtOnce) {

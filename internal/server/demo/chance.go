@@ -11,7 +11,6 @@ type purpose uint64
 
 const (
 	ofHome purpose = iota
-	ofTurn
 	ofSession
 	ofPeriod
 	ofEvening
@@ -39,7 +38,8 @@ func (c chance) among(cases uint64, share float64) uint64 {
 	return min(uint64(max(math.Round(mean+math.Sqrt(mean)*c.NormFloat64()), 0)), cases)
 }
 
-// evenly gives neighbours draws from 0 to 1 that lie far apart. With independent ones, so few homes would stray from their mix, and alerts would follow the luck.
-func (c chance) evenly(index int, irrationalStride float64) float64 {
-	return math.Mod(c.Float64()+float64(index)*irrationalStride, 1)
+// evenly gives draws from 0 to 1 that lie far apart, both between homes and between a home's turns, if the strides are irrational.
+// With independent ones, so few homes would stray from their mix, and alerts would follow the luck.
+func evenly(home int, homeStride float64, turn int64, turnStride float64) float64 {
+	return math.Mod(float64(home)*homeStride+float64(turn)*turnStride, 1)
 }

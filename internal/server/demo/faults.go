@@ -23,8 +23,8 @@ const (
 const (
 	crowdAge    = 45 * time.Minute
 	transitAge  = 5 * time.Hour
-	badHomeAge  = 4 * quantity.Day
-	resolverAge = 11 * quantity.Day
+	badHomeAge  = 9 * quantity.Day
+	resolverAge = 17 * quantity.Day
 )
 
 // The tower is congested between these hours of each UTC day, and by a crowd from crowdAge on.
@@ -39,10 +39,10 @@ func (isp *ISP) isCongested(h *home, t time.Time) bool {
 	return h.tower == CongestedTower && (sinceMidnight >= peakBegins && sinceMidnight < peakEnds || isp.hasBegun(crowdAge, t))
 }
 
-// changes returns when a fault that a rule can see began or ended, of the tower's the last two days'.
+// changes returns when the faults that a rule can see began or ended, for the tower since yesterday.
 func (isp *ISP) changes() []time.Time {
 	all := []time.Time{isp.now.Add(-badHomeAge), isp.now.Add(-transitAge), isp.now.Add(-crowdAge)}
-	for days := range 3 {
+	for days := range 2 {
 		midnight := isp.now.Truncate(quantity.Day).AddDate(0, 0, -days)
 		all = append(all, midnight.Add(peakBegins), midnight.Add(peakEnds))
 	}
@@ -71,10 +71,10 @@ func (isp *ISP) pathAt(t time.Time, h *home, to *serverNetwork, luck chance) pat
 		p.queue[flow.Access], p.loss[flow.Access], p.kbps = luck.around(milliseconds(260*load), 0.15), 0.002, 2200/load*luck.factor(0.15)
 	}
 	if h.name == BadHome && isp.hasBegun(badHomeAge, t) {
-		p.loss[flow.Access] = 0.14 * luck.factor(0.15)
+		p.loss[flow.Access] = 0.24 * luck.factor(0.15)
 	}
 	if to == &overTransit && isp.hasBegun(transitAge, t) {
-		p.loss[flow.Internet] = 0.025 * luck.factor(0.15)
+		p.loss[flow.Internet] = 0.04 * luck.factor(0.15)
 	}
 	if h.resolver == slowResolver && isp.hasBegun(resolverAge, t) {
 		p.lookup = luck.around(450*time.Millisecond, 0.4)

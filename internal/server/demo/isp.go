@@ -15,7 +15,7 @@ import (
 
 const (
 	seed          = 1
-	homesPerTower = 16
+	homesPerTower = 13
 	firstNumber   = 101
 )
 
@@ -87,7 +87,7 @@ func newHome(index int) home {
 	}
 	h.plan = h.plans[luck.IntN(len(h.plans))]
 	// Some homes of every tower have it, or a model couldn't tell the resolver from the tower.
-	if isNear := h.tower == SlowResolverTower; isNear == (index%8 != 3) {
+	if h.tower == SlowResolverTower && index%4 != 0 || index%9 == 3 {
 		h.resolver = slowResolver
 	}
 	return h
@@ -98,7 +98,7 @@ func milliseconds(ms float64) time.Duration { return time.Duration(ms * float64(
 func scaled(d time.Duration, factor float64) time.Duration { return time.Duration(float64(d) * factor) }
 
 // hourlyUse is the share of the busiest hour's use that each hour of a UTC day has.
-var hourlyUse = [24]float64{.55, .45, .38, .35, .35, .38, .45, .55, .6, .6, .6, .62, .66, .64, .62, .64, .7, .78, .88, .96, 1, 1, .9, .72}
+var hourlyUse = [24]float64{.6, .5, .44, .4, .4, .42, .48, .55, .6, .6, .6, .62, .66, .64, .62, .64, .7, .78, .88, .96, 1, 1, .9, .72}
 
 func useAt(t time.Time) float64 {
 	between := float64(t.Minute()) / 60

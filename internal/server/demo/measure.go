@@ -41,17 +41,11 @@ func (t *tap) traffic() flow.Summary {
 		t.measureTCP(s, bytes, fullPacket)
 		s.Delivery[flow.Down] = flow.Transfer{Bytes: bytes, Time: milliseconds(float64(bytes) * 8 / kbps)}
 	}
-	const timingsEach = 3
-	for range timingsEach {
-		weight := s.Packets[flow.Up]/timingsEach + 1
-		var whole time.Duration
-		for side := range s.SideRTT {
-			rtt := t.floor[side] + t.luck.around(t.queue[side], 0.2)
-			s.SideRTT[side].Add(rtt, weight)
-			whole += rtt
-		}
-		s.WholeRTT.Add(whole, weight)
+	timings := s.Packets[flow.Up]
+	for side := range flow.UnknownSide {
+		s.SideRTT[side].Add(t.rtt(side), timings)
 	}
+	s.WholeRTT.Add(t.wholeRTT(), timings)
 	s.MinRTT = t.floor[flow.Access] + t.floor[flow.Internet]
 	return flow.Summary{Slice: s, Floor: t.floor, IsTCP: t.site.manner != call}
 }

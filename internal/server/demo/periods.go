@@ -34,14 +34,17 @@ func (isp *ISP) Past() (all []Period) {
 	return all
 }
 
-// Rounds returns the times at which to judge the past, in order: soon after each change, since judging it all would take hours.
+// Rounds returns the times at which to judge the past, in order: only after each change, since judging it all would take minutes,
+// and only in the last day, since earlier periods are longer than a rule's window.
 func (isp *ISP) Rounds() []time.Time {
-	// A rule's longest window has filled by then.
-	const noticing = 15 * time.Minute
-	past, all := isp.Past(), []time.Time{isp.now}
+	// A rule's window has filled by the first, and an alert without evidence has ended by the second.
+	delays := []time.Duration{15 * time.Minute, 80 * time.Minute}
+	lastDay, all := eras[1], []time.Time{isp.now}
 	for _, change := range isp.changes() {
-		if i := slices.IndexFunc(past, func(p Period) bool { return !p.Start.Before(change) && p.Start.Add(p.Length).Sub(change) >= noticing }); i >= 0 {
-			all = append(all, past[i].Start.Add(flow.SliceLength))
+		for _, delay := range delays {
+			if at := isp.now.Add(max(change.Sub(isp.now), -lastDay.age) + delay).Truncate(lastDay.step); at.Before(isp.now) {
+				all = append(all, at)
+			}
 		}
 	}
 	slices.SortFunc(all, time.Time.Compare)

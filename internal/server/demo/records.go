@@ -15,7 +15,7 @@ import (
 // Simulate gives the sink a period's records, classified and scored. They all count in its first slice.
 func (isp *ISP) Simulate(p Period, sink pipeline.Sink) error {
 	for i := range isp.homes {
-		s, isOnline := isp.sessionIn(p, &isp.homes[i])
+		s, isOnline := isp.homes[i].sessionIn(p)
 		if !isOnline {
 			continue
 		}
@@ -42,13 +42,14 @@ func (isp *ISP) recordsOf(t *tap) []*pipeline.Record {
 		r.Tally.Add(&score, &conditions)
 	}
 	all := []*pipeline.Record{r}
-	const laterPages = 0.2 // of a session's further slices
+	// The shares of a session's further slices that load a page, and of sessions that have a DNS flow.
+	const laterPages, uncachedNames = 0.2, 0.3
 	if t.site.manner == browsing && (r.IsFirst || t.luck.Float64() < laterPages) {
 		page := *r
 		page.Slice, page.Tally, page.IsFirst, page.Page = new(flow.Slice), nil, false, t.page()
 		all = append(all, &page)
 	}
-	if t.site.manner == browsing && r.IsFirst {
+	if t.site.manner == browsing && r.IsFirst && t.luck.Float64() < uncachedNames {
 		const dnsPort = 53
 		e = service.Evidence{Clues: flow.Clues{Application: sniff.DNS}, Protocol: packet.UDP, Client: netip.AddrPortFrom(t.v4, t.client.Port()), Server: netip.AddrPortFrom(t.resolver, dnsPort)}
 		all = append(all, isp.newRecord(t, &e, t.lookups()))

@@ -20,18 +20,15 @@ type session struct {
 	lasts          time.Duration
 }
 
-func (isp *ISP) onlineShare(h *home, t time.Time) float64 {
-	switch {
-	case h.name == BadHome: // so that there is evidence at any hour
-		return 1
-	case isp.isCongested(h, t):
-		return max(h.online, medium.online)
+func (h *home) onlineShare(t time.Time) float64 {
+	if h.name == BadHome { // so that there is evidence at any hour
+		return h.online
 	}
 	return h.online * useAt(t)
 }
 
 // sessionIn reports false while a home is idle. A long period has one session, which stands for all of its use.
-func (isp *ISP) sessionIn(p Period, h *home) (s session, isOnline bool) {
+func (h *home) sessionIn(p Period) (s session, isOnline bool) {
 	s = session{home: h, began: p.Start, start: p.Start, lasts: p.Length}
 	turn := p.Start
 	if p.Length < sessionLength { // homes change sites at different times
@@ -39,14 +36,14 @@ func (isp *ISP) sessionIn(p Period, h *home) (s session, isOnline bool) {
 		turn = p.Start.Add(-offset).Truncate(sessionLength)
 		s.began = turn.Add(offset)
 	}
-	shared, own := chanceOf(ofTurn, 0, turn.Unix()), chanceOf(ofSession, h.index, turn.Unix())
-	share := isp.onlineShare(h, s.began)
+	number, own := turn.Unix()/int64(max(p.Length, sessionLength).Seconds()), chanceOf(ofSession, h.index, turn.Unix())
+	share := h.onlineShare(s.began)
 	if p.Length >= sessionLength {
 		s.lasts = scaled(p.Length, min(share*own.factor(0.2), 1))
-	} else if shared.evenly(h.index, math.Sqrt2) >= share {
+	} else if evenly(h.index, math.SqrtE, number, math.Sqrt2) >= share {
 		return s, false
 	}
-	site, server := siteAt(shared.evenly(h.index, math.Phi))
+	site, server := siteAt(evenly(h.index, math.E, number, math.Phi))
 	client, port := h.v4, uint16(443)
 	if server.Is6() {
 		client = h.v6

@@ -45,8 +45,8 @@ type site struct {
 
 var sites = []site{
 	{"rr1.googlevideo.com", &nearCDN, bulk, 2800, 15},
-	{"oca1.nflxvideo.net", &cache, bulk, 4200, 13},
-	{"media.dssott.com", &overTransit, bulk, 4000, 4},
+	{"oca1.nflxvideo.net", &cache, bulk, 4200, 11},
+	{"media.dssott.com", &overTransit, bulk, 4000, 7},
 	{"video.ttvnw.net", &exchange, bulk, 4500, 2},
 	{"audio.scdn.co", &exchange, bulk, 200, 8},
 	{"stream.tunein.com", &farCloud, bulk, 128, 1},
@@ -55,7 +55,7 @@ var sites = []site{
 	{"www.amazon.com", &cloud, browsing, 700, 5},
 	{"www.bbc.com", &exchange, browsing, 600, 4},
 	{"www.reddit.com", &farCloud, browsing, 800, 5},
-	{"www.ebay.com", &overTransit, browsing, 700, 3},
+	{"www.ebay.com", &overTransit, browsing, 700, 2},
 	{"g.whatsapp.net", &cloud, chatty, 20, 9},
 	{"web.telegram.org", &farCloud, chatty, 20, 4},
 	{"cache1.steamcontent.com", &cache, bulk, 16_000, 1},
