@@ -71,8 +71,8 @@ func TestTheCatalogueKnowsEverySite(t *testing.T) {
 }
 
 func TestTheBadHomeIsWorstWheneverItStarts(t *testing.T) {
-	const apart = 5*time.Hour + 7*time.Minute // which visits every hour, and every day of the week
-	for i := range 33 {
+	const apart = 7*time.Hour + 2*time.Minute // which visits every hour, and every day of the week
+	for i := range 24 {
 		isp := startedAt(t, monday.Add(time.Duration(i)*apart))
 		for _, age := range []time.Duration{time.Hour, quantity.Day} {
 			totals := map[string]*pipeline.Total{}
