@@ -10,6 +10,8 @@ import (
 )
 
 const (
+	// Good is the score from which most users are satisfied.
+	Good = 4.0
 	// Poor is the score below which a slice counts as a bad experience.
 	Poor = 3.0
 	// Scores are added in thousandths, so that a total doesn't depend on the order of adding.

@@ -58,3 +58,19 @@ func (s *Size) UnmarshalText(text []byte) error {
 }
 
 func (s Size) String() string { return humanize.IBytes(uint64(s)) }
+
+// Scaled writes a value with a decimal prefix from 1000 on, to three digits at most.
+func Scaled(value float64, unit string) string {
+	const prefixes = "kMGTP"
+	if value < 999.5 {
+		return fmt.Sprintf("%.0f %s", value, unit)
+	}
+	i := 0
+	for value /= 1000; value >= 999.5 && i < len(prefixes)-1; i++ {
+		value /= 1000
+	}
+	if value < 99.95 {
+		return fmt.Sprintf("%.1f %c%s", value, prefixes[i], unit)
+	}
+	return fmt.Sprintf("%.0f %c%s", value, prefixes[i], unit)
+}

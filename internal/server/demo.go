@@ -133,3 +133,13 @@ func (s *Server) scoreSimulatedRadio(ctx context.Context, now time.Time) error {
 	_, err := s.uploads.Counters(ctx, upload(&recent), time.Time{})
 	return err
 }
+
+// invite prints a link that signs in once, as the administrator.
+func (s *Server) invite(base string) {
+	secret, err := os.ReadFile(s.folder.file(tokenFile))
+	if err != nil {
+		s.Log.Error("there is no link to sign in with", "cause", err)
+		return
+	}
+	fmt.Fprintf(s.Out, "Open the demo at %s%s\n", base, s.console.Invite(string(bytes.TrimSpace(secret))))
+}

@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -21,6 +22,7 @@ import (
 	"github.com/qoescope/qoescope/internal/pipeline"
 	"github.com/qoescope/qoescope/internal/server/alert"
 	"github.com/qoescope/qoescope/internal/server/api"
+	"github.com/qoescope/qoescope/internal/server/console"
 	"github.com/qoescope/qoescope/internal/server/ingest"
 	"github.com/qoescope/qoescope/internal/server/models"
 	"github.com/qoescope/qoescope/internal/server/token"
@@ -39,6 +41,8 @@ type Parts struct {
 	// TrainCommand runs train.Serve.
 	TrainCommand []string
 	Log          *slog.Logger
+	// Out gets the demo's link.
+	Out io.Writer
 }
 
 // A Server is one run of serve.
@@ -53,6 +57,7 @@ type Server struct {
 	uploads  *ingest.Uploads
 	alerts   *alert.Alerts
 	models   *models.Models
+	console  *console.Console
 
 	list       listFile
 	problems   sync.Map // errors, by chore
@@ -124,9 +129,11 @@ func (s *Server) wire(ctx context.Context) (handler http.Handler, err error) {
 	s.alerts.Lag, s.alerts.Rename = flow.Patience+c.Flush.Duration+time.Second, s.labels.Pseudonyms.Of
 	s.models = models.New(models.Config{Command: s.TrainCommand, Folder: scratch, Zone: zone}, s.store, s.Log)
 	s.uploads = &ingest.Uploads{Store: s.store, Labels: s.labels, Pipeline: s.Pipeline, Limits: c.Limits, Folder: scratch, HasRoom: s.folder.hasRoom, RadioModel: s.models.Radio}
-	return (&api.API{
+	a := &api.API{
 		Version: s.Version, Store: s.store, Labels: s.labels, Uploads: s.uploads, Alerts: s.alerts, Models: s.models, Tokens: tokens, Log: s.Log, Zone: zone, Status: s.status, Erase: s.erase,
-	}).Handler(), nil
+	}
+	s.console = &console.Console{API: a, IsSimulated: c.Demo}
+	return s.console.Handler(a.Handler()), nil
 }
 
 const (
@@ -157,6 +164,9 @@ func (s *Server) run(ctx context.Context, listener net.Listener, handler http.Ha
 		background.Go(func() { s.repeat(ctx, c) })
 	}
 	s.Log.Info("serving", "address", scheme+address, "token", s.folder.file(tokenFile))
+	if s.config.Demo {
+		s.invite(scheme + address)
+	}
 	<-ctx.Done()
 	s.recorder.Drain()
 	err := group.Wait()

@@ -3,6 +3,9 @@ package store
 import (
 	"slices"
 	"time"
+
+	"github.com/qoescope/qoescope/internal/flow"
+	"github.com/qoescope/qoescope/internal/quantity"
 )
 
 // A Range is from a time up to another.
@@ -94,4 +97,14 @@ func rowsOf(d Dimension, segments []segment, where ...SQL) SQL {
 		parts[i] = join(" AND ", append([]SQL{sqlf("SELECT * FROM %s WHERE start >= %d AND start < %d", totalsTable(d, s.level), s.from, s.to)}, where...)...)
 	}
 	return join(" UNION ALL ", parts...).around("(", ")")
+}
+
+// Step returns the shortest of the usual steps that gives no more than some points, or a day.
+func (r Range) Step(mostPoints int) time.Duration {
+	for _, step := range []time.Duration{flow.SliceLength, time.Minute, 5 * time.Minute, time.Hour, 6 * time.Hour} {
+		if r.To.Sub(r.From) <= time.Duration(mostPoints)*step {
+			return step
+		}
+	}
+	return quantity.Day
 }

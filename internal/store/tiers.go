@@ -21,7 +21,7 @@ func (w *Writer) AddTier(t *Tier) error {
 
 // Tiers returns those of the latest run, or of one tier in it. The filter has no service and no group.
 func (s *Store) Tiers(ctx context.Context, f Filter, tier string, l Listing) (all []Tier, err error) {
-	where := append(f.conditions(), sqlf("batch = (SELECT max(batch) FROM %s)", tiersTable))
+	where := append(f.conditions(), with(latestTiers))
 	if tier != "" {
 		where = append(where, with("tier = ?", tier))
 	}
@@ -31,6 +31,25 @@ func (s *Store) Tiers(ctx context.Context, f Filter, tier string, l Listing) (al
 	err = s.engine.Query(ctx, query, []any{&batch, &t.Subscriber, &t.Tier, &confidence, &t.Why, &t.Model}, func() error {
 		t.At, t.Confidence = timeOf(batch), fraction(confidence)
 		all = append(all, t)
+		return nil
+	})
+	return all, err
+}
+
+const latestTiers = "batch = (SELECT max(batch) FROM " + tiersTable + ")"
+
+// A TierSize is how many subscribers are in one.
+type TierSize struct {
+	Tier        string
+	Subscribers int
+}
+
+// TierSizes returns those of the latest run, the largest first.
+func (s *Store) TierSizes(ctx context.Context) (all []TierSize, err error) {
+	var size TierSize
+	query := with("SELECT tier, count(*) AS size FROM " + tiersTable + " WHERE " + latestTiers + " GROUP BY tier ORDER BY size DESC, tier")
+	err = s.engine.Query(ctx, query, []any{&size.Tier, &size.Subscribers}, func() error {
+		all = append(all, size)
 		return nil
 	})
 	return all, err

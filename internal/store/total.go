@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"database/sql/driver"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/qoescope/qoescope/internal/flow"
@@ -59,6 +60,30 @@ const (
 )
 
 var summed = [...]string{"bytes_up", "bytes_down", "full_s", "full_points", "partial_s", "partial_points", "connections", "failed_connections", "pages", "page_logs"}
+
+// briefed goes on a list of columns with a group's Brief, and after returns where to scan such a row.
+var briefed = ", CAST(sum(" + strings.Join(summed[:], ") AS BIGINT), CAST(sum(") + ") AS BIGINT)"
+
+func (b *Brief) after(into ...any) []any {
+	for i := range b {
+		into = append(into, &b[i])
+	}
+	return into
+}
+
+// Add adds other to b.
+func (b *Brief) Add(other *Brief) {
+	for i := range b {
+		b[i] += other[i]
+	}
+}
+
+// Remove takes a part out of b.
+func (b *Brief) Remove(part *Brief) {
+	for i := range b {
+		b[i] -= min(b[i], part[i])
+	}
+}
 
 // MOS returns the score, or NaN, and the seconds of use that it rests on.
 func (b *Brief) MOS() (score float64, seconds uint64) {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -102,6 +103,35 @@ type Row struct {
 	Groups []string
 	Total
 	Services map[service.Service]*Total
+	// seen is when it was in those groups.
+	seen float64
+}
+
+// AddService adds to the total and to one service's.
+func (r *Row) AddService(kind service.Service, t *Total) {
+	if r.Services == nil {
+		r.Services = map[service.Service]*Total{}
+	}
+	r.Services[kind] = cmp.Or(r.Services[kind], new(Total))
+	r.Services[kind].Merge(t)
+	r.Merge(t)
+}
+
+// gather adds some rows to the Row that rowOf gives for their key, which is an expression. The keys come in order.
+func (s *Store) gather(ctx context.Context, key string, rows SQL, rowOf func(key int64) *Row) error {
+	var value int64
+	var seen float64
+	var kind service.Service
+	var name, groups string
+	var m measures
+	query := rows.around("SELECT "+key+" AS item, service, max("+lastSeen+"), min(name), "+latestGroups+", "+merged+" FROM ", " GROUP BY item, service ORDER BY item")
+	return s.engine.Query(ctx, query, m.after(&value, &kind, &seen, &name, &groups), func() error {
+		row := rowOf(value)
+		if row.AddService(kind, new(m.total())); seen >= row.seen {
+			row.Name, row.Groups, row.seen = name, splitGroups(groups), seen
+		}
+		return nil
+	})
 }
 
 // List returns totals, and the range that they cover. That is the asked one, widened to the periods that are still kept.
@@ -115,27 +145,11 @@ func (s *Store) List(ctx context.Context, d Dimension, asked Range, f Filter, l 
 	if err != nil || ids == nil {
 		return nil, covered.toRange(), err
 	}
-	rows, latest, places := make([]Row, len(ids)), make([]float64, len(ids)), map[int64]int{}
+	rows, places := make([]Row, len(ids)), map[int64]int{}
 	for i, id := range ids {
 		places[id] = i
 	}
-	var id int64
-	var at float64
-	var kind service.Service
-	var name, groups string
-	var m measures
-	query := rowsOf(d, segments, append(f.conditions(), s.engine.Search("id", ids))...).around("SELECT id, service, max("+lastSeen+"), min(name), "+latestGroups+", "+merged+" FROM ", " GROUP BY id, service")
-	err = s.engine.Query(ctx, query, m.after(&id, &kind, &at, &name, &groups), func() error {
-		row, total := &rows[places[id]], m.total()
-		if row.Services == nil {
-			row.Name, row.Services = name, map[service.Service]*Total{}
-		}
-		if row.Merge(&total); at >= latest[places[id]] {
-			row.Groups, latest[places[id]] = splitGroups(groups), at
-		}
-		row.Services[kind] = &total
-		return nil
-	})
+	err = s.gather(ctx, "id", rowsOf(d, segments, append(f.conditions(), s.engine.Search("id", ids))...), func(id int64) *Row { return &rows[places[id]] })
 	return slices.DeleteFunc(rows, func(r Row) bool { return r.Services == nil }), covered.toRange(), err
 }
 
@@ -148,47 +162,6 @@ func (s *Store) Overview(ctx context.Context, asked Range) (*Row, Range, error) 
 		maps.Copy(all.Services, rows[i].Services)
 	}
 	return all, covered, err
-}
-
-// A Point is one period's total.
-type Point struct {
-	Start time.Time
-	Total
-}
-
-// MostPoints bounds a series.
-const MostPoints = 5000
-
-// A Series has a point for each of its periods that had traffic.
-type Series struct {
-	Range
-	Step   time.Duration
-	Points []Point
-}
-
-// Series takes a step that is a multiple of 10 s. It lengthens that where finer totals have expired, or would be too many.
-func (s *Store) Series(ctx context.Context, d Dimension, asked Range, f Filter, step time.Duration) (*Series, error) {
-	st, whole := s.currentState(), asked.span(bySlice.seconds())
-	seconds := ceil(max(int64(step/time.Second), (whole.to-whole.from)/(MostPoints-2)+1), bySlice.seconds())
-	var covered span
-	var segments []segment
-	for l := range levels {
-		if covered = asked.span(seconds); l < byDay && seconds%(l+1).seconds() == 0 {
-			continue
-		}
-		if segments = st.cover(covered, l); l == byDay || !slices.ContainsFunc(segments, st.hasLost) && (seconds < (l+1).seconds() || seconds == int64(step/time.Second)) {
-			break
-		}
-		seconds = ceil(seconds, (l + 1).seconds())
-	}
-	series := &Series{Range: covered.toRange(), Step: time.Duration(seconds) * time.Second}
-	var start int64
-	var m measures
-	query := rowsOf(d, segments, f.conditions()...).around(fmt.Sprintf("SELECT start - start %% %d AS period, %s FROM ", seconds, merged), " GROUP BY period ORDER BY period")
-	return series, s.engine.Query(ctx, query, m.after(&start), func() error {
-		series.Points = append(series.Points, Point{time.Unix(start, 0).UTC(), m.total()})
-		return nil
-	})
 }
 
 // A Summary is a name's Brief.
@@ -221,10 +194,7 @@ func (s *Store) eachSummary(ctx context.Context, keyColumn, groupsColumn string,
 	var key int64
 	var one Summary
 	var groups string
-	into, columns := []any{&key, &one.Name, &groups}, "SELECT "+keyColumn+", min(name), "+groupsColumn
-	for i, column := range summed {
-		into, columns = append(into, &one.Brief[i]), columns+", CAST(sum("+column+") AS BIGINT)"
-	}
+	into, columns := one.after(&key, &one.Name, &groups), "SELECT "+keyColumn+", min(name), "+groupsColumn+briefed
 	return s.engine.Query(ctx, rows.around(columns+" FROM ", " WHERE id != 0 GROUP BY id, "+keyColumn), into, func() error {
 		one.Groups = splitGroups(groups)
 		each(key, one)

@@ -69,6 +69,23 @@ func Rounded(v float64, decimals int) Cell {
 // Time returns a cell that holds t to the microsecond.
 func Time(t time.Time) Cell { return Cell{bits: uint64(t.UnixMicro()), filled: true} }
 
+// IsEmpty reports whether the cell has no value.
+func (c Cell) IsEmpty() bool { return !c.filled }
+
+// Text returns that of a cell of text.
+func (c Cell) Text() string { return c.text }
+
+// Float returns the value of any other kind of cell, or NaN. A time is in microseconds since 1970.
+func (c Cell) Float(kind Kind) float64 {
+	switch {
+	case !c.filled || kind == TextKind:
+		return math.NaN()
+	case kind == NumberKind:
+		return c.number()
+	}
+	return float64(int64(c.bits))
+}
+
 func (c Cell) number() float64 { return math.Float64frombits(c.bits) }
 
 // appendValue appends a filled cell that is not text.

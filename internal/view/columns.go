@@ -19,9 +19,6 @@ type View interface {
 	Close(stats pipeline.Stats) error
 }
 
-// good is the score from which most users are satisfied.
-const good = 4.0
-
 func text(name string) table.Column  { return table.Column{Name: name, Kind: table.TextKind} }
 func count(name string) table.Column { return table.Column{Name: name, Kind: table.IntegerKind} }
 func when(name string) table.Column  { return table.Column{Name: name, Kind: table.TimeKind} }
@@ -96,7 +93,7 @@ func MOSCell(score float64) table.Cell { return table.Rounded(score, 2).Styled(s
 
 func styleOf(score float64) table.Style {
 	switch {
-	case score >= good:
+	case score >= mos.Good:
 		return table.Green
 	case score >= mos.Poor:
 		return table.Yellow

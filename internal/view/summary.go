@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/qoescope/qoescope/internal/flow"
+	"github.com/qoescope/qoescope/internal/mos"
 	"github.com/qoescope/qoescope/internal/packet"
 	"github.com/qoescope/qoescope/internal/pipeline"
 	"github.com/qoescope/qoescope/internal/service"
@@ -109,7 +110,7 @@ func (v *summary) complaints() (list []complaint, judged int) {
 		c := complaint{experience: e}
 		if (e.cannotConnect() || isFailing(e.dns)) && v.all.Packets[flow.Down] > 0 { // and not a one-way mirror
 			c.rank = -float64(e.connections.Bad + e.dns.Bad)
-		} else if c.use = e.uses.worst(func(u *use) bool { return u.MOS() < good || u.Tally.PoorTime >= enoughUse }); c.use != nil {
+		} else if c.use = e.uses.worst(func(u *use) bool { return u.MOS() < mos.Good || u.Tally.PoorTime >= enoughUse }); c.use != nil {
 			c.rank = c.use.MOS()
 		} else {
 			if e.uses.worst(anyUse) != nil {

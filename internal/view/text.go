@@ -4,13 +4,14 @@ import (
 	"bytes"
 	"fmt"
 	"math"
-	"slices"
-	"strconv"
 	"time"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/qoescope/qoescope/internal/flow"
 	"github.com/qoescope/qoescope/internal/mos"
 	"github.com/qoescope/qoescope/internal/pipeline"
+	"github.com/qoescope/qoescope/internal/quantity"
 	"github.com/qoescope/qoescope/internal/table"
 )
 
@@ -71,7 +72,7 @@ func (v *summary) writeComplaints(target table.Target, most int) error {
 	case judged == 0:
 		_, err = fmt.Fprintln(target.Out, "\nNo subscriber has enough measured traffic to judge; --by flow shows what there is.")
 	case len(complaints) == 0:
-		_, err = fmt.Fprintf(target.Out, "\nNo service scores below %.0f for the %s with enough traffic to judge.\n", good, counted(uint64(judged), "subscriber"))
+		_, err = fmt.Fprintf(target.Out, "\nNo service scores below %.0f for the %s with enough traffic to judge.\n", mos.Good, counted(uint64(judged), "subscriber"))
 	case len(complaints) > most:
 		_, err = fmt.Fprintf(target.Out, "\nThe worst %d of %s who suffer, among %s judged (--by subscriber has all):\n", most, grouped(uint64(len(complaints))), grouped(uint64(judged)))
 	default:
@@ -97,9 +98,36 @@ func (v *summary) writeComplaints(target table.Target, most int) error {
 
 func (c *complaint) failuresInWords() string {
 	if c.cannotConnect() {
-		return fmt.Sprintf("%s of %s got no answer", grouped(c.connections.Bad), counted(c.connections.All, "connection"))
+		return unanswered(c.connections)
 	}
-	return fmt.Sprintf("%s of %s failed", grouped(c.dns.Bad), counted(c.dns.All, "DNS lookup"))
+	return failedLookups(c.dns)
+}
+
+func unanswered(c flow.Count) string {
+	return fmt.Sprintf("%s of %s got no answer", grouped(c.Bad), counted(c.All, "connection"))
+}
+
+func failedLookups(c flow.Count) string {
+	return fmt.Sprintf("%s of %s failed", grouped(c.Bad), counted(c.All, "DNS lookup"))
+}
+
+// Failures says how many connections or lookups failed, or is "" unless most did.
+func Failures(s *flow.Slice) string {
+	switch {
+	case isFailing(s.Connections):
+		return unanswered(s.Connections)
+	case isFailing(s.DNSQueries) && s.Packets[flow.Down] > 0: // and not a one-way mirror
+		return failedLookups(s.DNSQueries)
+	}
+	return ""
+}
+
+// Why gives the cause of a score that is less than good, with its figure, or "".
+func Why(t *pipeline.Total) string {
+	if t.MOS() < mos.Good {
+		return (&use{total: total{*t}}).inWords()
+	}
+	return ""
 }
 
 func onSide(side flow.Side) string {
@@ -124,7 +152,7 @@ func causeInWords(t mos.Total) string {
 // inWords gives the cause with its figure or, where the whole was good, the bad spell.
 func (u *use) inWords() string {
 	t := u.Tally.Total()
-	if lowest := u.Tally.Lowest; t.MOS >= good {
+	if lowest := u.Tally.Lowest; t.MOS >= mos.Good {
 		return fmt.Sprintf("%.1f at %s: %s", lowest.MOS, lowest.At.UTC().Format(time.TimeOnly), causeInWords(lowest.Total))
 	}
 	loss, losses := u.LossRates()
@@ -144,40 +172,16 @@ func (u *use) inWords() string {
 	case t.Cause == mos.Jitter:
 		return fmt.Sprintf("%d ms of jitter%s", jitter.Round(time.Millisecond).Milliseconds(), onSide(t.Side))
 	case t.Cause == mos.Throughput && kbps > 0:
-		return "held to " + scaled(kbps*1000, "bit/s") + onSide(t.Side)
+		return "held to " + quantity.Scaled(kbps*1000, "bit/s") + onSide(t.Side)
 	case t.Cause == mos.Plan:
 		return "the line is full at its plan's rate"
 	}
 	return causeInWords(t)
 }
 
-func size(bytes uint64) string {
-	if bytes < 1000 {
-		return grouped(bytes) + " B"
-	}
-	return scaled(float64(bytes), "B")
-}
+func size(bytes uint64) string { return quantity.Scaled(float64(bytes), "B") }
 
-// scaled writes a value of 1000 or more with a decimal prefix.
-func scaled(value float64, unit string) string {
-	const prefixes = "kMGTP"
-	i := 0
-	for value /= 1000; value >= 999.5 && i < len(prefixes)-1; i++ {
-		value /= 1000
-	}
-	if value < 99.95 {
-		return fmt.Sprintf("%.1f %c%s", value, prefixes[i], unit)
-	}
-	return fmt.Sprintf("%.0f %c%s", value, prefixes[i], unit)
-}
-
-func grouped(n uint64) string {
-	digits := strconv.AppendUint(nil, n, 10)
-	for at := len(digits) - 3; at > 0; at -= 3 {
-		digits = slices.Insert(digits, at, ',')
-	}
-	return string(digits)
-}
+func grouped(n uint64) string { return humanize.Comma(int64(n)) }
 
 func counted(n uint64, noun string) string {
 	if n == 1 {

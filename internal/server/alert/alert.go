@@ -183,6 +183,7 @@ func (a *Alerts) Rules(ctx context.Context) ([]Rule, error) {
 		if under, isOver := byName[r.Name]; isOver && r.Scope == "" {
 			r, r.Disabled = under, true
 		}
+		r.IsStored = slices.ContainsFunc(stored, func(saved Rule) bool { return saved.Name == r.Name })
 		byName[r.Name] = r
 	}
 	return slices.SortedFunc(maps.Values(byName), func(a, b Rule) int { return strings.Compare(a.Name, b.Name) }), err

@@ -265,7 +265,7 @@ func (r *round) hold(quiet []Silence) {
 			alert.HeldBy = explained[alert.Metric][alert.Subject]
 		}
 		for _, s := range quiet {
-			if s.covers(alert, r.now, r.Rename) {
+			if s.Covers(alert, r.now, r.Rename) {
 				alert.HeldBy = s.ID
 			}
 		}

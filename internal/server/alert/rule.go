@@ -57,6 +57,8 @@ type Rule struct {
 	Evidence uint64            `json:"evidence,omitempty" doc:"The fewest scored seconds, connections or pages to judge by."`
 	Members  int               `json:"members,omitempty" doc:"The fewest subscribers who must share a group's or network's trouble."`
 	Disabled bool              `json:"disabled,omitempty"`
+	// IsStored says that it was saved, and can be removed.
+	IsStored bool `json:"-" yaml:"-"`
 }
 
 // Subscriber makes a rule store.Personal.
@@ -178,7 +180,7 @@ type Silence struct {
 // Subscriber makes a silence store.Personal.
 func (s Silence) Subscriber() string { return s.Subject }
 
-// covers compares subjects as they are renamed, since either may be stored as its pseudonym.
-func (s *Silence) covers(a *Alert, now time.Time, rename func(string) string) bool {
+// Covers compares subjects as they are renamed, since either may be stored as its pseudonym.
+func (s *Silence) Covers(a *Alert, now time.Time, rename func(string) string) bool {
 	return now.Before(s.Until) && (s.Rule == "" || s.Rule == a.Rule) && (s.Subject == "" || rename(s.Subject) == rename(a.Subject))
 }

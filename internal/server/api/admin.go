@@ -19,7 +19,7 @@ const (
 )
 
 // BackupPath is where the command line fetches one.
-const BackupPath = prefix + backupPath
+const BackupPath = Prefix + backupPath
 
 // A NewToken is one that is wanted.
 type NewToken struct {

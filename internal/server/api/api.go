@@ -24,7 +24,8 @@ import (
 )
 
 const (
-	prefix = "/api/v1"
+	// Prefix starts every path but those of health and metrics.
+	Prefix = "/api/v1"
 	// A query is given up after queryTime. No more than mostQueries run at once, and mostUploads arrive.
 	queryTime                = 30 * time.Second
 	mostQueries, mostUploads = 8, 4
@@ -55,7 +56,7 @@ type API struct {
 func (a *API) Handler() http.Handler {
 	mux := http.NewServeMux()
 	config := huma.DefaultConfig("qoescope", a.Version)
-	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = prefix+"/openapi", "", "", nil
+	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = Prefix+"/openapi", "", "", nil
 	config.RejectUnknownQueryParameters = true // a misspelt filter would give a wrong total
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Security = []map[string][]string{{"token": {}}}
@@ -72,15 +73,20 @@ func (a *API) Handler() http.Handler {
 	a.addAlerts()
 	a.addModels()
 	a.addAdministration()
-	mux.Handle("GET /metrics", a.metrics())
+	mux.Handle("GET "+metricsPath, a.metrics())
 	mux.HandleFunc("GET "+healthPath, a.health)
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
-		refuse(w, http.StatusNotFound, "there is no such path for this method; "+prefix+"/openapi.json lists them")
+		refuse(w, http.StatusNotFound, "there is no such path for this method; "+Prefix+"/openapi.json lists them")
 	})
 	return a.guard(mux)
 }
 
-const healthPath = "/healthz"
+const healthPath, metricsPath = "/healthz", "/metrics"
+
+// Has reports whether a path is the API's to answer.
+func Has(path string) bool {
+	return strings.HasPrefix(path, "/api/") || path == healthPath || path == metricsPath
+}
 
 // guard lets a read-only token make only GET requests, and none for the tokens or the whole database.
 func (a *API) guard(next http.Handler) http.Handler {
@@ -89,7 +95,7 @@ func (a *API) guard(next http.Handler) http.Handler {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 		holder, isKnown := a.Tokens.Check(strings.TrimSpace(secret))
-		reads := (r.Method == http.MethodGet || r.Method == http.MethodHead) && r.URL.Path != prefix+backupPath && r.URL.Path != prefix+tokensPath
+		reads := (r.Method == http.MethodGet || r.Method == http.MethodHead) && r.URL.Path != Prefix+backupPath && r.URL.Path != Prefix+tokensPath
 		switch {
 		case r.URL.Path == healthPath:
 		case !isKnown || !strings.EqualFold(scheme, "Bearer"):
@@ -149,7 +155,7 @@ func (a *API) explain(err error) error {
 // operation takes a method and a path, as "GET /flows".
 func operation(route, summary string) huma.Operation {
 	method, path, _ := strings.Cut(route, " ")
-	return huma.Operation{OperationID: strings.ToLower(method) + strings.NewReplacer("/", "-", "{", "", "}", "").Replace(path), Method: method, Path: prefix + path, Summary: summary}
+	return huma.Operation{OperationID: strings.ToLower(method) + strings.NewReplacer("/", "-", "{", "", "}", "").Replace(path), Method: method, Path: Prefix + path, Summary: summary}
 }
 
 func register[I, O any](a *API, op huma.Operation, handle func(context.Context, *I) (*O, error)) {

@@ -13,7 +13,7 @@ import (
 // An address stands for itself where it has traffic of its own in the range, and else for who has it now.
 // The store is asked only where those two differ.
 func (a *API) Subscriber(ctx context.Context, given string, r store.Range) (string, error) {
-	own, holder := a.Labels.Pseudonyms.Of(given), a.storedNow(given)
+	own, holder := a.Labels.Pseudonyms.Of(given), a.StoredNow(given)
 	if own == holder {
 		return own, nil
 	}
@@ -23,8 +23,8 @@ func (a *API) Subscriber(ctx context.Context, given string, r store.Range) (stri
 	return holder, nil
 }
 
-// storedNow returns the name under which new traffic of a subscriber, given by name or address, is stored.
-func (a *API) storedNow(name string) string {
+// StoredNow returns the name under which new traffic of a subscriber, given by name or address, is stored.
+func (a *API) StoredNow(name string) string {
 	if holder, err := subscriber.ParseNetwork(name); err == nil {
 		_, account := a.Labels.Directory.Standing(holder.Addr(), packet.Time(time.Now().UnixNano()))
 		name = subscriber.Of(holder.Addr(), account).String()

@@ -34,7 +34,7 @@ func served(t *testing.T, list string) (s *storetest.Store, get func(path string
 	handler := (&API{Store: s.Store, Labels: &ingest.Labels{Directory: directory}, Tokens: tokens, Log: slog.New(slog.DiscardHandler)}).Handler()
 	return s, func(path string) string {
 		t.Helper()
-		request, answer := httptest.NewRequestWithContext(t.Context(), http.MethodGet, prefix+path, nil), httptest.NewRecorder()
+		request, answer := httptest.NewRequestWithContext(t.Context(), http.MethodGet, Prefix+path, nil), httptest.NewRecorder()
 		request.Header.Set("Authorization", "Bearer "+secret)
 		if handler.ServeHTTP(answer, request); answer.Code != http.StatusOK {
 			t.Fatalf("%s: %d %s", path, answer.Code, answer.Body)

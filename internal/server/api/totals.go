@@ -95,7 +95,7 @@ func (a *API) list(ctx context.Context, d store.Dimension, in *listInput) (*resu
 		return nil, huma.Error400BadRequest("only subscribers are in groups; leave group out")
 	}
 	if f.Group, f.Search = in.Group, in.Search; d == store.Subscribers && in.Search != "" {
-		f.Alias = a.storedNow(in.Search)
+		f.Alias = a.StoredNow(in.Search)
 	}
 	rows, covered, err := a.Store.List(ctx, d, asked, f, in.listing())
 	return pageOf(&in.Paging, covered, rows, func(r *store.Row) []table.Cell { return view.StoredCells(d, r) }), err
@@ -150,7 +150,7 @@ func (a *API) series(ctx context.Context, in *seriesInput) (*result, error) {
 			return nil, err
 		}
 	}
-	series, err := a.Store.Series(ctx, d, asked, f, cmp.Or(in.Step.Duration, usualStep(asked)))
+	series, err := a.Store.Series(ctx, d, asked, f, cmp.Or(in.Step.Duration, asked.Step(usualPoints)))
 	if err != nil {
 		return nil, err
 	}
@@ -159,13 +159,5 @@ func (a *API) series(ctx context.Context, in *seriesInput) (*result, error) {
 	return r, nil
 }
 
-// usualStep gives a few hundred points.
-func usualStep(r store.Range) time.Duration {
-	const mostPoints = 400
-	for _, step := range []time.Duration{flow.SliceLength, time.Minute, 5 * time.Minute, time.Hour, 6 * time.Hour} {
-		if r.To.Sub(r.From) <= mostPoints*step {
-			return step
-		}
-	}
-	return quantity.Day
-}
+// usualPoints is the most that a series has unless it is given a step.
+const usualPoints = 400

@@ -64,7 +64,7 @@ func registerUpload[I, O any](a *API, path, summary string, take func(context.Co
 		out, err := inTurn(ctx, a.uploads, func() (O, error) { return take(ctx, in) })
 		return &answer[O]{out}, err
 	})
-	a.huma.OpenAPI().Paths[prefix+path].Post.RequestBody = &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{
+	a.huma.OpenAPI().Paths[Prefix+path].Post.RequestBody = &huma.RequestBody{Required: true, Content: map[string]*huma.MediaType{
 		"application/octet-stream": {Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}},
 	}}
 }

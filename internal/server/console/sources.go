@@ -1,0 +1,53 @@
+package console
+
+import (
+	"slices"
+	"time"
+
+	"github.com/qoescope/qoescope/internal/report"
+	"github.com/qoescope/qoescope/internal/server/api"
+	"github.com/qoescope/qoescope/internal/store"
+	"github.com/qoescope/qoescope/internal/table"
+)
+
+// timeCell is empty for the zero time.
+func timeCell(t time.Time) table.Cell {
+	if t.IsZero() {
+		return table.Cell{}
+	}
+	return table.Time(t)
+}
+
+func (v *visit) sources() error {
+	status := v.Status()
+	count := func(n uint64) string { return report.Number(float64(n)) }
+	state := report.Tile{Label: "Store", Value: report.Bytes(float64(status.StoreBytes)), Grade: report.Good, Note: "it takes writes"}
+	if status.State != api.Healthy {
+		state.Grade, state.Note = report.Poor, report.Words(status.State)
+	}
+	v.Subtitle = "Counts are since the server started."
+	v.add(report.Card{Figure: report.Tiles{
+		state, {Label: "Records stored", Value: count(status.Stored), Note: count(status.Waiting) + " waiting"}, {Label: "Records dropped", Value: count(status.Dropped), Note: "that the store could not take"},
+		{Label: "Open flows", Value: count(uint64(status.OpenFlows)), Note: count(uint64(status.Leases)) + " open leases"},
+	}}, report.Card{Title: "Live sources", Figure: &report.Table{
+		Columns: []table.Column{{Name: "name"}, {Name: "kind"}, {Name: "received", Kind: table.IntegerKind}, {Name: "dropped", Kind: table.IntegerKind}, {Name: "last_data", Kind: table.TimeKind}, {Name: "detail"}},
+		Empty:   "None is connected. " + connectAdvice,
+		Rows: rowsOf(status.Sources, func(s *api.Source) []table.Cell {
+			return []table.Cell{table.Text(s.Name), table.Text(s.Kind), table.Integer(s.Received), table.Integer(s.Dropped), timeCell(s.Last), table.Text(s.Detail)}
+		}),
+	}}, report.Card{Title: "Analyse a capture", Figure: report.HTML(fragment(v, "drop", v.isAdmin))})
+	uploads, err := store.Uploads.All(v.ctx, v.Store)
+	slices.SortFunc(uploads, func(a, b store.Upload) int { return b.Stored.Compare(a.Stored) })
+	if uploads, links := paged(&v.place, uploads[min(v.offset, len(uploads)):]); len(uploads) > 0 {
+		v.add(report.Card{Title: "Uploads", Links: links, Figure: &report.Table{
+			Columns: []table.Column{{Name: "stored", Kind: table.TimeKind}, {Name: "kind"}, {Name: "rows", Kind: table.IntegerKind}, {Name: "from", Kind: table.TimeKind}, {Name: "to", Kind: table.TimeKind}},
+			Links: map[string]func(int) string{"from": func(i int) string {
+				return addressOf("/", nil, "from", stamp(uploads[i].First), "to", stamp(uploads[i].Last.Add(time.Second)))
+			}},
+			Rows: rowsOf(uploads, func(u *store.Upload) []table.Cell {
+				return []table.Cell{table.Time(u.Stored), table.Text(u.Kind), table.Integer(uint64(u.Rows)), timeCell(u.First), timeCell(u.Last)}
+			}),
+		}})
+	}
+	return err
+}
