@@ -101,7 +101,7 @@ func rowsOf(d Dimension, segments []segment, where ...SQL) SQL {
 
 // Step returns the shortest of the usual steps that gives no more than some points, or a day.
 func (r Range) Step(mostPoints int) time.Duration {
-	for _, step := range []time.Duration{flow.SliceLength, time.Minute, 5 * time.Minute, time.Hour, 6 * time.Hour} {
+	for _, step := range []time.Duration{flow.SliceLength, time.Minute, 5 * time.Minute, 15 * time.Minute, time.Hour, 6 * time.Hour} {
 		if r.To.Sub(r.From) <= time.Duration(mostPoints)*step {
 			return step
 		}

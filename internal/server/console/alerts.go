@@ -43,10 +43,8 @@ func (v *visit) alertTable(alerts []alert.Alert, empty string, shown ...string) 
 		Columns: columns, Shown: append([]string{"subject", "what", "rule", "started"}, shown...), Empty: empty,
 		Links: map[string]func(int) string{"subject": func(i int) string { return v.pageOf(alerts[i].Scope, alerts[i].Subject) }},
 		Rows: rowsOf(alerts, func(a *alert.Alert) []table.Cell {
-			var notice string
-			if a.Notified {
-				notice = "sent"
-			} else if a.HeldBy != "" {
+			notice := "not held"
+			if a.HeldBy != "" && !a.Notified {
 				notice = "held back"
 			}
 			what := strings.TrimPrefix(a.Summary, fmt.Sprintf("%s %s: ", a.Scope, a.Subject))

@@ -16,7 +16,7 @@ const (
 	usualDays = 7
 	// The heat map and the usual values go back no further than longestHistory.
 	longestHistory = 28 * quantity.Day
-	mostPoints     = 300
+	mostPoints     = 180
 )
 
 // A history is one subject's traffic in the page's range, and by the hour also before it.
@@ -90,7 +90,7 @@ func (h *history) scores() report.Card {
 	for i := range usual.Values {
 		usual.Values[i] = scoreOf(h.usual(h.From.Add(time.Duration(i)*h.Step), h.Step, nil))
 	}
-	return h.chart("MOS", "1 is bad, 5 is excellent. Drag to zoom.", report.Score, 1, 5, h.line("MOS", func(p *store.Point) float64 { return p.MOS() }), usual)
+	return h.chart("MOS", "1 is bad, 5 is excellent. Drag to zoom.", report.Score, 3, 5, h.line("MOS", func(p *store.Point) float64 { return p.MOS() }), usual)
 }
 
 func (h *history) sides(value func(*store.Point, flow.Side) float64) []report.Line {

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
+	"github.com/qoescope/qoescope/internal/radio"
 	"github.com/qoescope/qoescope/internal/report"
 	"github.com/qoescope/qoescope/internal/server/train"
 	"github.com/qoescope/qoescope/internal/store"
@@ -63,20 +65,33 @@ func outcomeOf(days [][]train.Forecast) string {
 func (v *visit) radio() error {
 	v.offerRange()
 	sessions, err := v.Store.Sessions(v.ctx, v.asked, "", v.listing())
-	model, id, modelErr := v.Models.Radio(v.ctx)
+	model, _, modelErr := v.Models.Radio(v.ctx)
 	if err = cmp.Or(err, modelErr); err != nil || model == nil {
 		return cmp.Or(err, v.explainNoModel(train.Radio, "There is no radio model yet.", "Send counters to POST /api/v1/counters, and ratings of 20 sessions or more to POST /api/v1/ratings."))
 	}
 	quality, err := v.quality(train.Radio)
 	sessions, links := paged(&v.place, sessions)
-	features := model.Description.Features
-	v.add(quality, report.Card{Title: "What drives it", Note: "The first of the " + fmt.Sprint(len(features)) + " statistics that " + id + " chose.", IsHalf: true, Figure: &report.Table{
-		Columns: []table.Column{{Name: "statistic"}}, Rows: rowsOf(features[:min(len(features), 5)], func(name *string) []table.Cell { return []table.Cell{table.Text(*name)} }),
-	}}, report.Card{Title: "Sessions", Note: "The worst first.", Links: append(links, v.exportRange("/radio", "limit", fmt.Sprint(mostExported))), Figure: &report.Table{
+	v.add(quality, countersOf(model), report.Card{Title: "Sessions", Note: "The worst first.", Links: append(links, v.exportRange("/radio", "limit", fmt.Sprint(mostExported))), Figure: &report.Table{
 		Columns: view.PredictionColumns(), Rows: rowsOf(sessions, view.PredictionCells), Shown: []string{"session", "ue", "mos", "confidence", "start", "samples", "lacks"},
 		Empty: "No session ended in this range. Widen it, or send counters to POST /api/v1/counters.",
 	}})
 	return err
+}
+
+func countersOf(model *radio.Model) report.Card {
+	bars := report.Bars{Unit: report.Number}
+	for _, counter := range model.Needs() {
+		bar := report.Bar{Link: report.Link{Text: counter}}
+		for _, feature := range model.Description.Features {
+			if strings.HasPrefix(feature+"_", counter+"_") {
+				bar.Value++
+			}
+		}
+		bars.Items = append(bars.Items, bar)
+	}
+	slices.SortStableFunc(bars.Items, func(a, b report.Bar) int { return cmp.Compare(b.Value, a.Value) })
+	bars.Items = bars.Items[:min(len(bars.Items), mostBars)]
+	return report.Card{Title: "What drives it", Note: "How many statistics of each counter the model chose.", IsHalf: true, Figure: bars}
 }
 
 func (v *visit) tiers() error {

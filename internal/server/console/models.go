@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/qoescope/qoescope/internal/report"
 	"github.com/qoescope/qoescope/internal/server/api"
@@ -30,7 +31,7 @@ func (v *visit) lastRun(runs []models.Run, kind train.Kind) string {
 	} else if run.Test != nil {
 		outcome = run.Test.Reason
 	}
-	return fmt.Sprintf("The last training, %s: %s.", v.moment(run.Finished), cmp.Or(run.Skipped, outcome))
+	return fmt.Sprintf("The last training, %s: %s.", v.moment(run.Finished), strings.TrimSuffix(cmp.Or(run.Skipped, outcome), "."))
 }
 
 func (v *visit) explainNoModel(kind train.Kind, text, advice string) error {

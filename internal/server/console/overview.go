@@ -43,6 +43,9 @@ func (v *visit) overview() error {
 	usual := func(only *service.Service) *store.Brief { return h.usual(v.asked.To.Add(-recent/2), 1, only) }
 	v.add(report.Card{Figure: v.pulse(all, now, usual(nil), len(open))})
 	if len(open) > 0 {
+		slices.SortStableFunc(open, func(a, b alert.Alert) int {
+			return cmp.Or(cmp.Compare(b.Affected, a.Affected), cmp.Compare(len(a.HeldBy), len(b.HeldBy)))
+		}) // shared faults first, and their victims last
 		card := v.openAlerts(open[:min(len(open), mostAlerts)])
 		card.Links = []report.Link{{Text: "All alerts", Address: v.elsewhere("/alerts")}}
 		v.add(card)
@@ -88,11 +91,13 @@ func (h *history) byService(mostUsed []service.Service) report.Card {
 	for _, kind := range mostUsed[:min(len(mostUsed), mostLines)] {
 		lines = append(lines, h.line(report.Words(kind.String()), func(p *store.Point) float64 { return scoreIn(&p.Row, kind) }))
 	}
-	return h.chart("MOS by service", "The most used.", report.Score, 1, 5, lines...)
+	return h.chart("MOS by service", "The most used.", report.Score, 3, 5, lines...)
 }
 
 func (v *visit) services(kinds []service.Service, all, now *store.Row, usual func(*service.Service) *store.Brief) report.Card {
 	columns := []table.Column{{Name: "service"}, {Name: "mos_now", Kind: table.NumberKind}, {Name: "mos_usual", Kind: table.NumberKind}, {Name: "cause"}, {Name: "bytes_down", Kind: table.IntegerKind}}
+	kinds = slices.DeleteFunc(slices.Clone(kinds), func(kind service.Service) bool { return kind == service.Control })
+	slices.SortStableFunc(kinds, func(a, b service.Service) int { return cmp.Compare(-scoreIn(now, b), -scoreIn(now, a)) }) // the worst first, and NaN last
 	rows := rowsOf(kinds, func(kind *service.Service) []table.Cell {
 		var cause string
 		if t := now.Services[*kind]; t != nil && t.Tally != nil {
@@ -100,5 +105,5 @@ func (v *visit) services(kinds []service.Service, all, now *store.Row, usual fun
 		}
 		return []table.Cell{table.Text(kind.String()), table.Number(scoreIn(now, *kind)), table.Number(scoreOf(usual(kind))), table.Text(cause), table.Integer(all.Services[*kind].Bytes[flow.Down])}
 	})
-	return report.Card{Title: "Services", Note: "Now is the range's last 15 minutes.", IsHalf: true, Figure: v.link(&report.Table{Columns: columns, Rows: rows}, "service", store.Services)}
+	return report.Card{Title: "Services", Note: "Now is the range's last 15 minutes.", IsHalf: true, Figure: v.link(&report.Table{Columns: columns, Rows: rows, Empty: "There is only control traffic."}, "service", store.Services)}
 }

@@ -203,3 +203,11 @@ func (v *visit) offerRange(menus ...menu) {
 }
 
 func (v *visit) moment(t time.Time) string { return report.Moment(t, v.Page.Zone) }
+
+// pastMoment also takes the end of a period that is not over.
+func (v *visit) pastMoment(t time.Time) string {
+	if t.After(time.Now()) {
+		return "now"
+	}
+	return v.moment(t)
+}

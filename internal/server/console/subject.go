@@ -90,7 +90,7 @@ func (v *visit) subject(d store.Dimension, name string) error {
 
 // addVerdict returns the flows behind it.
 func (v *visit) addVerdict(h *history, f store.Filter) (behind report.Card, err error) {
-	found, err := judge(h.Series, v.moment, func(group string, r store.Range) (*store.Series, error) {
+	found, err := judge(h.Series, v.pastMoment, func(group string, r store.Range) (*store.Series, error) {
 		return v.Store.Series(v.ctx, store.Groups, r, store.Filter{Name: group, Service: f.Service}, h.Step)
 	})
 	if err != nil {

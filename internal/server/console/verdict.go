@@ -186,8 +186,8 @@ func judge(series *store.Series, moment func(time.Time) string, seriesOf func(gr
 	}
 	f.Grade = report.GradeOf(t.MOS())
 	f.Text = fmt.Sprintf("%s (MOS %s): %s%s.", report.Capitalised(string(f.Grade)), report.Score(t.MOS()), cmp.Or(view.Why(&t.Total.Total), "no one cause"), whose(rests))
-	f.Detail = fmt.Sprintf("It spoilt %s of the use, above all %s, first in the period from %s and last in that from %s.",
-		report.Share(math.Round(100*scoredTime(&t.Total).Seconds()/scoredTime(&all).Seconds())/100), report.Words(t.worstService().String()), moment(t.spells[0].Start), moment(t.spells[len(t.spells)-1].Start))
+	f.Detail = fmt.Sprintf("It spoilt %s of the use, above all %s, between %s and %s.",
+		report.Share(math.Round(100*scoredTime(&t.Total).Seconds()/scoredTime(&all).Seconds())/100), report.Words(t.worstService().String()), moment(f.during.From), moment(f.during.To))
 	return f, nil
 }
 
