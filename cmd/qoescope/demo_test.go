@@ -28,7 +28,7 @@ func startDemo(t *testing.T) *server {
 	log, err := os.Create(filepath.Join(s.folder, "log"))
 	s.must(errors.Join(err, os.Mkdir(s.data, 0o700)))
 	s.process = exec.Command("qoescope", "serve", "--demo", "--listen", "127.0.0.1:0")
-	s.process.Dir, s.process.Env, s.process.Stderr = s.data, append(os.Environ(), "TMPDIR="+s.data), log
+	s.process.Dir, s.process.Env, s.process.Stdout, s.process.Stderr = s.data, append(os.Environ(), "TMPDIR="+s.data), log, log
 	s.must(errors.Join(s.process.Start(), log.Close()))
 	// Its jobs have the lowest priority, so on a busy machine each step may take all of one wait's patience.
 	for _, step := range []string{"kind=radio", "kind=kqi", "kind=tier"} {
@@ -51,6 +51,7 @@ func since(age time.Duration) string {
 
 func TestDemo(t *testing.T) {
 	s := startDemo(t)
+	s.checkDemoLink()
 	s.checkDemoAlerts()
 	s.checkDemoTotals()
 	s.checkDemoModels()

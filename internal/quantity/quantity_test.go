@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"github.com/qoescope/qoescope/internal/testenv"
 )
 
 const refused = -1
@@ -22,7 +24,7 @@ func TestDurations(t *testing.T) {
 }
 
 func TestADurationReadsAsItWasWritten(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testenv.Property(t, func(t *rapid.T) {
 		unit := rapid.SampledFrom([]time.Duration{time.Millisecond, time.Second, time.Minute, time.Hour, Day}).Draw(t, "unit")
 		written, read := Duration{time.Duration(rapid.IntRange(0, 36500).Draw(t, "count")) * unit}, Duration{}
 		if err := read.UnmarshalText([]byte(written.String())); err != nil || read != written {
