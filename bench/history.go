@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -12,7 +11,6 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -143,46 +141,5 @@ func repeatLastDay(data string) (err error) {
 	var rows int
 	err = cmp.Or(err, db.QueryRow("SELECT count(*) FROM slices").Scan(&rows))
 	fmt.Printf("%d slices\n", rows)
-	return err
-}
-
-// queries can keep the history in a folder, since it takes a quarter of an hour to make.
-func (b *bench) queries(data string, perSecond int) (err error) {
-	data = cmp.Or(data, b.path("data"))
-	if _, err := os.Stat(data); err != nil {
-		if err := writeFirstDays(data); err != nil {
-			return err
-		}
-	}
-	if err := repeatLastDay(data); err != nil {
-		return err
-	}
-	r, err := b.startServer(data, "1GiB")
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, r.stop()) }()
-	_, _, err = whileExporting(r, perSecond, func() error {
-		time.Sleep(15 * time.Second)
-		fmt.Print("\n| Query | Median ms | Slowest |\n|---|--:|--:|\n")
-		for _, query := range []string{
-			"/overview", "/overview?from=WEEK", "/series?from=WEEK", "/subscribers?from=HOUR", "/subscribers", "/subscribers?from=WEEK", "/subscribers?group=tower:7",
-			"/subscribers/NAME?from=WEEK", "/series?by=subscriber&name=NAME&from=WEEK", "/flows?subscriber=NAME&from=WEEK", "/groups", "/networks",
-		} {
-			var times []time.Duration
-			for i := range 21 {
-				began := time.Now()
-				ago := func(d time.Duration) string { return began.Add(-d).UTC().Format(time.RFC3339) }
-				answer, err := get[struct{ Items []json.RawMessage }](r, strings.NewReplacer("WEEK", ago(historyHours*time.Hour), "HOUR", ago(time.Hour), "NAME", subscriberAt(i*4001).String()).Replace(query))
-				if times = append(times, time.Since(began)); err != nil || len(answer.Items) == 0 {
-					return cmp.Or(err, fmt.Errorf("%s: no items", query))
-				}
-				time.Sleep(200 * time.Millisecond)
-			}
-			slices.Sort(times)
-			fmt.Printf("| `%s` | %d | %d |\n", query, times[len(times)/2].Milliseconds(), times[len(times)-1].Milliseconds())
-		}
-		return nil
-	})
 	return err
 }

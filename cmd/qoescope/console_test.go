@@ -26,7 +26,8 @@ import (
 var consolePages = strings.Fields("/ /subscribers /groups /services /apps /networks /forecast /radio /tiers /alerts /models /sources")
 
 func TestAnAgentInTheConsole(t *testing.T) {
-	b, s := newBrowser(t), startDemo(t)
+	needs(t, "chromium")
+	s, b := startDemo(t), newBrowser(t)
 	b.do(chromedp.Navigate(s.base))
 	b.write("//input[@name='token']", "wrong\r")
 	b.sees("That token is unknown")
@@ -49,8 +50,10 @@ func TestAnAgentInTheConsole(t *testing.T) {
 		}
 	}
 
-	b.do(chromedp.Navigate(s.base+"/?range=1h"), chromedp.KeyEvent("/"), chromedp.KeyEvent(s.rows("/flows?limit=1&subscriber=" + s.rows("/subscribers?limit=1&group=" + congestedTower + "&" + since(time.Hour))[0]["subscriber"])[0]["client_ip"]+kb.Enter))
-	b.sees("a shared fault, as the rest of " + congestedTower)
+	victim := s.rows("/subscribers?limit=1&group=" + congestedTower + "&" + since(time.Hour))[0]["subscriber"]
+	address := s.rows("/flows?limit=1&subscriber=" + victim)[0]["client_ip"]
+	b.do(chromedp.Navigate(s.base+"/?range=1h"), chromedp.KeyEvent("/"+kb.Backspace+address+kb.Enter)) // unlike a keyboard, this also types the shortcut
+	b.sees(victim + "[^]*a shared fault, as the rest of " + congestedTower)
 
 	b.click("//nav//a[.='Alerts']")
 	b.click("//tr[td/a='" + congestedTower + "']//button[.='Silence']")
@@ -86,7 +89,7 @@ func TestAnAgentInTheConsole(t *testing.T) {
 func TestAnUploadInTheConsole(t *testing.T) {
 	t.Parallel()
 	const tag, formula = "<script>alert(1)</script>", "=1+1"
-	b, s := newBrowser(t), newServer(t, "subscribers: list.csv\n")
+	s, b := newServer(t, "subscribers: list.csv\n"), newBrowser(t)
 	s.write("list.csv", "address,name,group\n100.64.0.13,"+tag+","+formula+"\n100.64.0.15,"+formula+","+tag+"\n")
 	s.write("notes.txt", "These are no packets, but a few words.\n")
 	b.signIn(s.start().base+"/sources", s.token)

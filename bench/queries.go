@@ -1,0 +1,93 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/cookiejar"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/qoescope/qoescope/internal/server/api"
+)
+
+// queries can keep the history in a folder, since it takes a quarter of an hour to make.
+func (b *bench) queries(data string, perSecond int) (err error) {
+	data = cmp.Or(data, b.path("data"))
+	if _, err := os.Stat(data); err != nil {
+		if err := writeFirstDays(data); err != nil {
+			return err
+		}
+	}
+	if err := repeatLastDay(data); err != nil {
+		return err
+	}
+	r, err := b.startServer(data, "1GiB")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, r.stop()) }()
+	_, _, err = whileExporting(r, perSecond, func() error {
+		time.Sleep(15 * time.Second)
+		return cmp.Or(timeRequests("Query", apiQueries, func(path string) error {
+			answer, err := get[struct{ Items []json.RawMessage }](r, path)
+			if err == nil && len(answer.Items) == 0 {
+				return errors.New("no items")
+			}
+			return err
+		}), r.timePages())
+	})
+	return err
+}
+
+var (
+	apiQueries = []string{
+		"/overview", "/overview?from=WEEK", "/series?from=WEEK", "/subscribers?from=HOUR", "/subscribers", "/subscribers?from=WEEK", "/subscribers?group=tower:7",
+		"/subscribers/NAME?from=WEEK", "/series?by=subscriber&name=NAME&from=WEEK", "/flows?subscriber=NAME&from=WEEK", "/groups", "/networks",
+	}
+	consolePages = []string{"/", "/?range=7d", "/subscribers", "/subscribers?name=NAME", "/subscribers?q=NAME", "/groups", "/groups?name=tower:7", "/services?name=web_browsing", "/networks", "/alerts"}
+)
+
+func timeRequests(kind string, paths []string, request func(path string) error) error {
+	fmt.Printf("\n| %s | Median ms | Slowest |\n|---|--:|--:|\n", kind)
+	for _, path := range paths {
+		var times []time.Duration
+		for i := range 15 {
+			began := time.Now()
+			ago := func(d time.Duration) string { return began.Add(-d).UTC().Format(time.RFC3339) }
+			if err := request(strings.NewReplacer("WEEK", ago(historyHours*time.Hour), "HOUR", ago(time.Hour), "NAME", subscriberAt(i*6007).String()).Replace(path)); err != nil {
+				return fmt.Errorf("%s: %w", path, err)
+			}
+			times = append(times, time.Since(began))
+			time.Sleep(150 * time.Millisecond)
+		}
+		slices.Sort(times)
+		fmt.Printf("| `%s` | %d | %d |\n", path, times[len(times)/2].Milliseconds(), times[len(times)-1].Milliseconds())
+	}
+	return nil
+}
+
+// timePages times whole documents, which fetch nothing more.
+func (r *running) timePages() error {
+	jar, _ := cookiejar.New(nil) // it fails only with options
+	browser, site := &http.Client{Jar: jar}, strings.TrimSuffix(r.base, api.Prefix)
+	read := func(response *http.Response, err error) error {
+		if err != nil {
+			return err
+		}
+		if _, err = io.Copy(io.Discard, response.Body); response.StatusCode != http.StatusOK {
+			err = errors.New(response.Status)
+		}
+		return errors.Join(err, response.Body.Close())
+	}
+	if err := read(browser.PostForm(site+"/sign-in", url.Values{"token": {r.token}})); err != nil { //nolint:bodyclose // read does
+		return err
+	}
+	return timeRequests("Page", consolePages, func(path string) error { return read(browser.Get(site + path)) }) //nolint:bodyclose // read does
+}
