@@ -7,9 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/qoescope/qoescope/internal/figure"
 	"github.com/qoescope/qoescope/internal/flow"
 	"github.com/qoescope/qoescope/internal/network"
 	"github.com/qoescope/qoescope/internal/pipeline"
+	"github.com/qoescope/qoescope/internal/report"
 	"github.com/qoescope/qoescope/internal/table"
 	"github.com/qoescope/qoescope/internal/view"
 )
@@ -21,7 +23,7 @@ const (
 )
 
 type analyze struct {
-	output
+	reporting
 	traffic
 	by       view.Grouping
 	interval time.Duration
@@ -39,7 +41,7 @@ func newAnalyze() *cobra.Command {
 A capture is pcap or pcapng, plain, gzip or zstd; - is standard input. Several are
 merged by time into one stream. Scores are estimated MOS, from 1 (bad) to 5 (excellent).
 What could not be measured is left empty.`,
-		Example: `  qoescope analyze mirror.pcap
+		Example: `  qoescope analyze mirror.pcap --report mirror.html
   qoescope analyze mirror-*.pcap.zst --by subscriber --subscribers customers.csv
   qoescope analyze mirror.pcap --by service --interval 1m -o services.csv
   qoescope analyze mirror.pcap --by network --asn GeoLite2-ASN.mmdb
@@ -54,7 +56,7 @@ What could not be measured is left empty.`,
 	choiceFlag(cmd, &a.features, "features", "add the traffic paper's features to --by flow", "paper")
 	a.traffic.addFlags(cmd)
 	a.yardsticks.addFlags(cmd, "mos-model")
-	a.output.addFlags(cmd)
+	a.reporting.addFlags(cmd)
 	return cmd
 }
 
@@ -109,14 +111,20 @@ func (a *analyze) run(cmd *cobra.Command, paths []string) error {
 	}
 	config.Interval, config.PaperFeatures = a.interval, config.PaperFeatures || a.features != ""
 	config.TimesPages = a.by == byPage
-	return a.write(append(a.files(paths), a.asn), func(target table.Target) error {
+	return a.write(cmd, "Quality of experience", append(a.files(paths), a.asn), func(target table.Target) error {
 		rowsWouldCrossIt := target.Terminal && (a.by == byFlow || a.by == byPage || a.interval != 0)
 		captures, err := a.captures(paths, !rowsWouldCrossIt)
 		if err != nil {
 			return err
 		}
+		if a.by == bySummary { // the report is a longer one
+			target.Excerpt = nil
+		}
 		result := a.view(target, networks)
-		doubts := &pipeline.Doubts{Sink: result}
+		watched, doubts := &figure.Capture{Sink: result}, &pipeline.Doubts{Sink: result}
+		if a.wantsReport() {
+			config.Scored, doubts.Sink = watched.Scored, watched
+		}
 		stats, warnings, err := captures.run(cmd, config, doubts)
 		if err == nil {
 			err = result.Close(stats)
@@ -124,6 +132,7 @@ func (a *analyze) run(cmd *cobra.Command, paths []string) error {
 		if err != nil {
 			return err
 		}
+		a.draw(func() []report.Card { return watched.Cards(stats) })
 		if warnAll(cmd, append(warnings, doubts.Warnings()...)); a.by != bySummary { // it counts them itself
 			warnUndecodable(cmd, stats)
 		}

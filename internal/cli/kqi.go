@@ -7,8 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/qoescope/qoescope/internal/figure"
 	"github.com/qoescope/qoescope/internal/kqi"
 	"github.com/qoescope/qoescope/internal/learn"
+	"github.com/qoescope/qoescope/internal/report"
 	"github.com/qoescope/qoescope/internal/table"
 	"github.com/qoescope/qoescope/internal/view"
 )
@@ -30,7 +32,7 @@ get_ms and response_ms, and any columns of context. analyze --by page writes one
 
 func newKQIRank() *cobra.Command {
 	var in samples
-	var out output
+	var out reporting
 	by := "feature"
 	cmd := &cobra.Command{
 		Use:     "rank TABLE...",
@@ -47,7 +49,7 @@ func newKQIRank() *cobra.Command {
 			} else if !cmd.Flags().Changed("window") {
 				rankers[0].Window = 0
 			}
-			return out.write(paths, func(target table.Target) error {
+			return out.write(cmd, "What goes with slow pages", paths, func(target table.Target) error {
 				all, thresholds, err := in.load(cmd, paths, nil)
 				if err != nil {
 					return err
@@ -56,6 +58,7 @@ func newKQIRank() *cobra.Command {
 				if err != nil {
 					return err
 				}
+				out.draw(func() []report.Card { return figure.Weights(all.Features, rankers, steps) })
 				return view.Weights(target, all.Features, rankers, steps, by == "iteration")
 			})
 		},
@@ -142,7 +145,7 @@ func newKQIPredict() *cobra.Command {
 
 func newKQIEvaluate() *cobra.Command {
 	var in samples
-	var out output
+	var out reporting
 	var days int
 	by := "method"
 	cmd := &cobra.Command{
@@ -165,7 +168,7 @@ A list in any setting tries each value. The baseline row calls every delay good.
 					baselines = append(baselines, baseline)
 				}
 			}
-			return out.write(paths, func(target table.Target) error {
+			return out.write(cmd, "Predicting slow pages", paths, func(target table.Target) error {
 				all, thresholds, err := in.load(cmd, paths, nil)
 				if err != nil {
 					return err
@@ -176,6 +179,7 @@ A list in any setting tries each value. The baseline row calls every delay good.
 				if err != nil {
 					return err
 				}
+				out.draw(func() []report.Card { return figure.Days(results) })
 				return view.DayScores(target, results, by == "day")
 			})
 		},

@@ -6,8 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/qoescope/qoescope/internal/figure"
 	"github.com/qoescope/qoescope/internal/learn"
 	"github.com/qoescope/qoescope/internal/mos"
+	"github.com/qoescope/qoescope/internal/report"
 	"github.com/qoescope/qoescope/internal/service"
 	"github.com/qoescope/qoescope/internal/table"
 	"github.com/qoescope/qoescope/internal/view"
@@ -126,7 +128,7 @@ func warnOfFits(cmd *cobra.Command, fits []mos.Fit, fewest int) {
 func newMOSEvaluate() *cobra.Command {
 	var in ratings
 	var fitter fitting
-	var out output
+	var out reporting
 	var models []string
 	by := "method"
 	const purpose = "Compare the fitters, the default curves and a linear model on ratings that were held out"
@@ -142,7 +144,7 @@ func newMOSEvaluate() *cobra.Command {
 			if err = cmp.Or(err, checkFolds(fitter.folds)); err != nil {
 				return err
 			}
-			return out.write(append(in.files(paths), models...), func(target table.Target) error {
+			return out.write(cmd, "Curves against ratings", append(in.files(paths), models...), func(target table.Target) error {
 				study, defaults, err := in.studyAndDefaults(cmd, paths)
 				if err != nil {
 					return err
@@ -170,6 +172,7 @@ func newMOSEvaluate() *cobra.Command {
 						warnOfFew(cmd, service.Service(s), n, fitter.fewest)
 					}
 				}
+				out.draw(func() []report.Card { return figure.Fits(study, contenders, scores) })
 				return view.CurveErrors(target, study, contenders, scores, by == "service")
 			})
 		},

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -23,7 +25,12 @@ type output struct {
 	// outlivesSignals leaves interrupts to the command, which then ends its result.
 	outlivesSignals bool
 	isPrivate       bool
+	// flag names the path in messages, unless that is -o.
+	flag string
 }
+
+// unfinished holds every *table.File that an interrupt must remove.
+var unfinished sync.Map
 
 func (o *output) addFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVarP(&o.path, "output", "o", "", "write to `FILE`, in the format of its extension unless --format says")
@@ -65,10 +72,14 @@ func (o *output) open(inputs []string, target table.Target, produce func(table.T
 		return err
 	}
 	defer file.Discard()
+	unfinished.Store(file, nil)
+	defer unfinished.Delete(file)
 	// The work may be stuck reading a pipe, so an interrupt can't wait for it.
 	go func() {
 		if received, ok := (<-interrupts).(syscall.Signal); ok {
-			file.Abandon()
+			for file := range unfinished.Range {
+				file.(*table.File).Abandon()
+			}
 			os.Exit(128 + int(received))
 		}
 	}()
@@ -91,7 +102,7 @@ func (o *output) spare(inputs []string) error {
 			info, err = os.Stdin.Stat()
 		}
 		if err == nil && os.SameFile(info, old) {
-			return fmt.Errorf("%s: it is also an input, and would be lost; choose another name for -o", o.path)
+			return fmt.Errorf("%s: it is also an input, and would be lost; choose another name for %s", o.path, cmp.Or(o.flag, "-o"))
 		}
 	}
 	return nil

@@ -9,10 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/qoescope/qoescope/internal/figure"
 	"github.com/qoescope/qoescope/internal/learn"
 	"github.com/qoescope/qoescope/internal/learn/method"
 	"github.com/qoescope/qoescope/internal/learn/tabular"
 	"github.com/qoescope/qoescope/internal/radio"
+	"github.com/qoescope/qoescope/internal/report"
 	"github.com/qoescope/qoescope/internal/table"
 	"github.com/qoescope/qoescope/internal/view"
 )
@@ -89,7 +91,7 @@ func newRadioFeatures() *cobra.Command {
 
 func newRadioRank() *cobra.Command {
 	var in counters
-	var out output
+	var out reporting
 	var set radio.FeatureSet
 	var top int
 	by := "feature"
@@ -101,15 +103,17 @@ func newRadioRank() *cobra.Command {
 			if top < 1 {
 				return fmt.Errorf("--top %d: give 1 or more", top)
 			}
-			return out.write(in.files(paths), func(target table.Target) error {
+			return out.write(cmd, "The counters that matter", in.files(paths), func(target table.Target) error {
 				study, err := in.study(cmd, paths, set)
 				if err != nil {
 					return err
 				}
+				weights := study.Weights(set, top)
+				out.draw(func() []report.Card { return figure.Counters(weights) })
 				if by == "counter" {
-					return view.CounterWeights(target, radio.ByCounter(study.Weights(set, top)))
+					return view.CounterWeights(target, radio.ByCounter(weights))
 				}
-				return view.FeatureWeights(target, study.Weights(set, top))
+				return view.FeatureWeights(target, weights)
 			})
 		},
 	}
@@ -165,7 +169,6 @@ func newRadioTrain() *cobra.Command {
 
 func newRadioEvaluate() *cobra.Command {
 	var in counters
-	var out output
 	var test trials
 	learner := radioLearning(string(method.MLP))
 	cmd := &cobra.Command{
@@ -185,7 +188,7 @@ the commonest rating.`,
 			if err != nil {
 				return err
 			}
-			return out.write(in.files(paths), func(target table.Target) error {
+			return test.out.write(cmd, "Ratings from radio counters", in.files(paths), func(target table.Target) error {
 				study, settings, err := in.studyFor(cmd, paths, &learner, combinations)
 				if err != nil {
 					return err
@@ -207,6 +210,5 @@ the commonest rating.`,
 	in.addStudyFlags(cmd)
 	learner.addFlags(cmd)
 	test.addFlags(cmd)
-	out.addFlags(cmd)
 	return cmd
 }

@@ -65,7 +65,7 @@ func (r *ratings) join(cmd *cobra.Command, paths []string) ([]*mos.Answer, error
 	if err != nil {
 		return nil, err
 	}
-	config.Scored = func(f *flow.Flow, s service.Service, c *flow.Conditions) {
+	config.Scored = func(f *flow.Flow, s service.Service, c *flow.Conditions, _ mos.Score) {
 		survey.Observe(f.Subscriber().Aliases(f.Client().Addr()), s, c)
 	}
 	if err := r.play(cmd, paths, config, pipeline.Each(func(*pipeline.Record) error { return nil })); err != nil {

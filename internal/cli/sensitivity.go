@@ -8,7 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/qoescope/qoescope/internal/figure"
 	"github.com/qoescope/qoescope/internal/mos"
+	"github.com/qoescope/qoescope/internal/report"
 	"github.com/qoescope/qoescope/internal/service"
 	"github.com/qoescope/qoescope/internal/table"
 	"github.com/qoescope/qoescope/internal/view"
@@ -62,7 +64,7 @@ func (g *grid) points() (points []mos.Row, err error) {
 func newMOSSensitivity() *cobra.Command {
 	var in tables
 	var at grid
-	var out output
+	var out reporting
 	var curves string
 	var targets []float64
 	cmd := &cobra.Command{
@@ -76,19 +78,22 @@ columns are the score's slopes at the given point. Every flag takes a list.`,
 		Example: `  qoescope mos sensitivity --target 3.5,4
   qoescope mos sensitivity --service voice_call,online_game --rtt-ms 20,100,200 --loss 0.01`,
 		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
+		RunE: func(cmd *cobra.Command, _ []string) error {
 			points, err := at.points()
 			if err != nil {
 				return err
 			}
-			if slices.ContainsFunc(targets, func(v float64) bool { return !(v > 1 && v <= 5) }) {
+			if len(targets) == 0 || slices.ContainsFunc(targets, func(v float64) bool { return !(v > 1 && v <= 5) }) {
 				return errors.New("--target: give a score above 1 and up to 5")
 			}
 			model, err := in.curves(curves)
 			if err != nil {
 				return err
 			}
-			return out.write([]string{curves}, func(target table.Target) error { return view.Sensitivity(target, model, points, targets) })
+			return out.write(cmd, "What each service bears", []string{curves}, func(target table.Target) error {
+				out.draw(func() []report.Card { return figure.Sensitivity(model, points, targets[0]) })
+				return view.Sensitivity(target, model, points, targets)
+			})
 		},
 	}
 	flags := cmd.Flags()

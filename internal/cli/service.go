@@ -164,7 +164,6 @@ func newServicePredict() *cobra.Command {
 
 func newServiceEvaluate() *cobra.Command {
 	var in flows
-	var out output
 	var test trials
 	learner := learning{methods: flowMethods(), defaults: map[string][]string{"method": {"forest", "svm", "mlp", "knn"}, "k": {"1", "5"}}}
 	const purpose = "Compare methods and features on captures that they were not trained on"
@@ -187,7 +186,7 @@ each value. --by class gives each service's scores and its row of the confusion 
 			if err != nil {
 				return err
 			}
-			return out.write(files, func(target table.Target) error {
+			return test.out.write(cmd, "Services from flows", files, func(target table.Target) error {
 				tasks, err := in.tasks(cmd, paths)
 				if err != nil {
 					return err
@@ -209,6 +208,5 @@ each value. --by class gives each service's scores and its row of the confusion 
 	in.addTaskFlags(cmd)
 	learner.addFlags(cmd)
 	test.addFlags(cmd)
-	out.addFlags(cmd)
 	return cmd
 }

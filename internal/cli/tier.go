@@ -170,7 +170,6 @@ func newTierPredict() *cobra.Command {
 func newTierEvaluate() *cobra.Command {
 	var in users
 	learner := tierLearning(allMethods)
-	var out output
 	var test trials
 	cmd := &cobra.Command{
 		Use:   "evaluate INPUT...",
@@ -188,7 +187,7 @@ The baseline row always answers with the commonest class.`,
 			if err != nil {
 				return err
 			}
-			return out.write(in.files(paths), func(target table.Target) error {
+			return test.out.write(cmd, "Consumption tiers", in.files(paths), func(target table.Target) error {
 				task, settings, err := in.taskFor(cmd, paths, &learner, combinations)
 				if err != nil {
 					return err
@@ -210,7 +209,6 @@ The baseline row always answers with the commonest class.`,
 	in.addTaskFlags(cmd)
 	learner.addFlags(cmd)
 	test.addFlags(cmd)
-	out.addFlags(cmd)
 	return cmd
 }
 

@@ -159,3 +159,13 @@ func (s *Study) Errors(scores []float64, wanted func(service.Service) bool) Erro
 	}
 	return e
 }
+
+// Curve returns what a contender learns from all the ratings of a service, and those.
+func (s *Study) Curve(c Contender, kind service.Service) (curve func(Metrics) float64, ratings []Rating) {
+	for _, o := range s.Opinions {
+		if o.Service == kind {
+			ratings = append(ratings, o.Rating)
+		}
+	}
+	return c.learn(kind, ratings, len(ratings)), ratings
+}

@@ -30,7 +30,7 @@ type Config struct {
 	// OpenFlows, if set, is told their number after each batch, by one goroutine at a time.
 	OpenFlows func(int)
 	// Scored, if set, is told of each slice that gets a score, from several goroutines. It must keep no argument.
-	Scored func(*flow.Flow, service.Service, *flow.Conditions)
+	Scored func(*flow.Flow, service.Service, *flow.Conditions, mos.Score)
 }
 
 // A Sink takes the results, from one goroutine and in an order that doesn't depend on the number of cores.

@@ -114,7 +114,7 @@ func (s *scorer) score(f *flow.Flow, conditions *flow.Conditions) {
 			s.tally = s.shard.spareTallies.Get()
 		}
 		if s.tally.Add(&score, conditions); s.shard.Scored != nil {
-			s.shard.Scored(f, s.verdict.Service, conditions)
+			s.shard.Scored(f, s.verdict.Service, conditions, score)
 		}
 	}
 	if conditions.Outage > 0 {

@@ -19,6 +19,11 @@ type Notice struct {
 
 func (n Notice) draw(*time.Location) (template.HTML, error) { return execute("notice", n) }
 
+// A List has a line of text for each item.
+type List []string
+
+func (l List) draw(*time.Location) (template.HTML, error) { return execute("list", l) }
+
 // Tiles are a row of headline figures.
 type Tiles []Tile
 
@@ -30,9 +35,11 @@ type Tile struct {
 
 func (t Tiles) draw(*time.Location) (template.HTML, error) { return execute("tiles", t) }
 
-// Bars compare values of 0 or more.
+// Bars compare values. One below 0 has only its number.
 type Bars struct {
-	Unit  Unit
+	Unit Unit
+	// Whole is the least value that fills the width.
+	Whole float64
 	Items []Bar
 }
 
@@ -48,12 +55,16 @@ func (b Bars) draw(*time.Location) (template.HTML, error) {
 		Shown string
 		Width percent
 	}
-	most, bars := 1e-300, make([]drawn, len(b.Items))
+	most, bars := max(b.Whole, 1e-300), make([]drawn, len(b.Items))
 	for _, bar := range b.Items {
-		most = max(most, bar.Value)
+		if !isGap(bar.Value) {
+			most = max(most, bar.Value)
+		}
 	}
 	for i, bar := range b.Items {
-		bars[i] = drawn{bar.Link, b.Unit.Of(bar.Value), percent(bar.Value / most)}
+		if bars[i] = (drawn{bar.Link, b.Unit.Of(bar.Value), 0}); bar.Value > 0 {
+			bars[i].Width = percent(min(bar.Value/most, 1))
+		}
 	}
 	return execute("bars", bars)
 }

@@ -67,7 +67,7 @@ func Policy(ownScript string) string {
 		sum := sha256.Sum256([]byte(text))
 		return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 	}
-	return "default-src 'none'; img-src data:; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'; style-src " + hash(style) + "; script-src " + hash(script+ownScript)
+	return "default-src 'none'; img-src data:; connect-src 'self'; form-action 'self'; base-uri 'none'; style-src " + hash(style) + "; script-src " + hash(script+ownScript)
 }
 
 // Write writes the whole document, or nothing.
@@ -85,10 +85,11 @@ func (p *Page) Write(out io.Writer) error {
 	}
 	document, err := execute("page", struct {
 		*Page
-		Drawn []drawn
-		Style template.CSS
-		Code  template.JS
-	}{p, cards, template.CSS(style), template.JS(script + p.Script)})
+		Drawn  []drawn
+		Policy string
+		Style  template.CSS
+		Code   template.JS
+	}{p, cards, Policy(p.Script), template.CSS(style), template.JS(script + p.Script)})
 	if err == nil {
 		_, err = io.WriteString(out, string(document))
 	}

@@ -7,7 +7,7 @@ function on(type, selector, handle) {
   });
 }
 
-// A plot's cursor is at one period, and selects those from its anchor to there.
+// A plot's cursor is at one step, and selects those from its anchor to there.
 const chartOf = (plot) => (plot.chart ??= JSON.parse(plot.dataset.chart));
 
 function selection(plot) {
@@ -16,16 +16,16 @@ function selection(plot) {
 }
 
 function moveCursor(plot, at) {
-  const { periods, lines } = chartOf(plot), tip = plot.querySelector("output"), cursor = plot.querySelector(".cursor");
-  plot.at = Math.max(0, Math.min(at, periods.length - 1));
-  const [first, end] = selection(plot), share = (count) => `${(100 * count) / periods.length}%`;
+  const { steps, lines } = chartOf(plot), tip = plot.querySelector("output"), cursor = plot.querySelector(".cursor");
+  plot.at = Math.max(0, Math.min(at, steps.length - 1));
+  const [first, end] = selection(plot), share = (count) => `${(100 * count) / steps.length}%`;
   cursor.setAttribute("x", share(first));
   cursor.setAttribute("width", share(end - first));
-  tip.textContent = [periods[plot.at], ...lines.map((line) => `${line.name}: ${line.values[plot.at]}`)].join("\n");
+  tip.textContent = [steps[plot.at], ...lines.map((line) => `${line.name}: ${line.values[plot.at]}`)].join("\n");
   tip.hidden = false;
-  const isLeft = plot.at < periods.length / 2;
+  const isLeft = plot.at < steps.length / 2;
   tip.style.left = isLeft ? share(plot.at + 1) : "";
-  tip.style.right = isLeft ? "" : share(periods.length - plot.at);
+  tip.style.right = isLeft ? "" : share(steps.length - plot.at);
 }
 
 function hideCursor(plot) {
@@ -42,13 +42,13 @@ function zoom(plot) {
 
 function follow(plot, event) {
   const box = plot.getBoundingClientRect();
-  moveCursor(plot, Math.floor(((event.clientX - box.left) / box.width) * chartOf(plot).periods.length));
+  moveCursor(plot, Math.floor(((event.clientX - box.left) / box.width) * chartOf(plot).steps.length));
 }
 
 on("pointermove", ".plot", follow);
 on("pointerdown", ".plot", (plot, event) => {
   follow(plot, event);
-  if (event.pointerType === "touch" || event.button !== 0) return; // a finger reads values
+  if (event.pointerType === "touch" || event.button !== 0 || !chartOf(plot).step) return; // a finger reads values
   plot.anchor = plot.at;
   plot.setPointerCapture(event.pointerId);
 });
@@ -56,12 +56,12 @@ on("pointerup", ".plot", zoom);
 on("pointerout", ".plot", (plot, event) => event.pointerType === "touch" || plot.contains(event.relatedTarget) || hideCursor(plot));
 on("focusout", ".plot", hideCursor);
 on("keydown", ".plot", (plot, event) => {
-  const count = chartOf(plot).periods.length, at = plot.at ?? count - 1;
+  const count = chartOf(plot).steps.length, at = plot.at ?? count - 1;
   const move = { ArrowLeft: -1, ArrowRight: 1, PageUp: -12, PageDown: 12, Home: -count, End: count }[event.key];
   if (event.key === "Enter") zoom(plot);
   if (!move) return;
   event.preventDefault();
-  plot.anchor = event.shiftKey ? plot.anchor ?? at : undefined;
+  plot.anchor = event.shiftKey && chartOf(plot).step ? plot.anchor ?? at : undefined;
   moveCursor(plot, at + move);
 });
 

@@ -16,7 +16,7 @@ import (
 
 func TestUnits(t *testing.T) {
 	for want, got := range map[string]string{
-		"3.9": Score(3.99), "4.0": Score(4), "2.3": Score(2.3), "0.25%": Share(0.0025), "100%": Share(1), "5.95 ms": Milliseconds(5.949), "1,226 ms": Milliseconds(1225.6),
+		"3.9": Score(3.99), "4.0": Score(4), "2.3": Score(2.26), "2.9": Score(2.95), "0.25%": Share(0.0025), "100%": Share(1), "5.95 ms": Milliseconds(5.949), "1,226 ms": Milliseconds(1225.6),
 		"1.4 Mbit/s": Kbps(1400), "999 B": Bytes(999), "90 s": Seconds(90), "10 min": Seconds(600), "2.5 h": Seconds(9000), Missing: Score.Of(math.NaN()),
 	} {
 		if got != want {

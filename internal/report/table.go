@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"html/template"
 	"slices"
-	"strings"
+	"strconv"
 	"time"
 
 	"github.com/qoescope/qoescope/internal/table"
@@ -26,6 +26,8 @@ type Table struct {
 	SortedBy string
 	// Empty says why there are no rows.
 	Empty string
+	// IsVerbatim keeps the names and decimals of a command's result.
+	IsVerbatim bool
 }
 
 // Link lets the names in a column, if the table has it, lead to their addresses.
@@ -56,6 +58,8 @@ var headings = map[string]heading{
 	"app": {text: "Application"}, "server_ip": {text: "Server"}, "ue": {text: "UE"},
 }
 
+var scores = []string{"mos", "worst_mos", "mos_now", "mos_usual", "mos_min"}
+
 // ownWords are the columns whose text is ours, and not users'.
 var ownWords = []string{"service", "worst_service", "metric", "measure", "ending"}
 
@@ -74,24 +78,37 @@ type drawnCell struct {
 	Key string
 }
 
-func drawCell(cell table.Cell, column table.Column, zone *time.Location) (drawn drawnCell) {
+func (t *Table) headingOf(c table.Column) heading {
+	h := headings[c.Name]
+	switch {
+	case t.IsVerbatim && c.Decimals > 0:
+		return heading{c.Name, Decimals(c.Decimals)}
+	case t.IsVerbatim && c.Kind == table.IntegerKind:
+		return heading{c.Name, Decimals(0)}
+	case t.IsVerbatim:
+		return heading{c.Name, func(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }}
+	case h.unit == nil:
+		h.unit = Number
+	}
+	return heading{cmp.Or(h.text, Capitalised(Words(c.Name))), h.unit}
+}
+
+func (t *Table) drawCell(cell table.Cell, column table.Column, zone *time.Location) (drawn drawnCell) {
 	value := cell.Float(column.Kind)
 	switch {
 	case column.Kind == table.IntegerKind || column.Kind == table.NumberKind:
-		unit := headings[column.Name].unit
-		if unit == nil {
-			unit = Number
-		}
-		if drawn.Text, drawn.Class = unit.Of(value), "number"; slices.Contains(strings.Split(column.Name, "_"), "mos") {
+		if drawn.Text, drawn.Class = t.headingOf(column).unit.Of(value), "number"; slices.Contains(scores, column.Name) {
 			drawn.Grade = GradeOf(value)
 		}
 	case cell.IsEmpty():
 		drawn.Text = Missing
+	case column.Kind == table.TimeKind && t.IsVerbatim:
+		drawn.Text = time.UnixMicro(int64(value)).In(zone).Format(time.DateTime)
 	case column.Kind == table.TimeKind:
 		drawn.Text, drawn.Class = Moment(time.UnixMicro(int64(value)), zone), "time"
 	case column.Kind == table.TruthKind:
 		drawn.Text = map[bool]string{true: "yes", false: "no"}[value != 0]
-	case slices.Contains(ownWords, column.Name):
+	case slices.Contains(ownWords, column.Name) && !t.IsVerbatim:
 		drawn.Text = Words(cell.Text())
 	default:
 		const longestUnbroken = 32
@@ -121,13 +138,13 @@ func (t *Table) draw(zone *time.Location) (template.HTML, error) {
 			return "", fmt.Errorf("a table has no column %s", name)
 		}
 		c := t.Columns[at]
-		drawn := drawnColumn{Link: Link{cmp.Or(headings[name].text, Capitalised(Words(name))), t.Orders[name]}, IsNumber: c.Kind == table.IntegerKind || c.Kind == table.NumberKind}
+		drawn := drawnColumn{Link: Link{t.headingOf(c).text, t.Orders[name]}, IsNumber: c.Kind == table.IntegerKind || c.Kind == table.NumberKind}
 		if name == t.SortedBy {
 			drawn.Sort = map[bool]string{true: "ascending", false: "descending"}[name == "mos"]
 		}
 		columns = append(columns, drawn)
 		for i, row := range t.Rows {
-			cell := drawCell(row[at], c, zone)
+			cell := t.drawCell(row[at], c, zone)
 			if link := t.Links[name]; link != nil && !row[at].IsEmpty() {
 				cell.Address = link(i)
 			}

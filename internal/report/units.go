@@ -22,7 +22,7 @@ const Missing = "–"
 
 // Of also takes NaN.
 func (u Unit) Of(v float64) string {
-	if math.IsNaN(v) || math.IsInf(v, 0) {
+	if isGap(v) {
 		return Missing
 	}
 	return u(v)
@@ -32,15 +32,22 @@ func (u Unit) Of(v float64) string {
 func rough(v float64) string {
 	if math.Abs(v) >= 99.95 {
 		return humanize.Comma(int64(math.Round(v)))
+	} else if math.Abs(v) < 1e-4 {
+		return strconv.FormatFloat(v, 'g', 3, 64)
 	}
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', 3, 64), 64)
 	return strconv.FormatFloat(rounded, 'f', -1, 64)
 }
 
-// The units. A score is cut and not rounded, so that 3.96 is not shown as a 4.0 that is only fair.
+// The units. A score is never rounded up into a better grade, so that 3.96 is not shown as a 4.0 that is only fair.
 var (
-	Number       Unit = rough
-	Score        Unit = func(v float64) string { return fmt.Sprintf("%.1f", math.Floor(v*10+1e-6)/10) }
+	Number Unit = rough
+	Score  Unit = func(v float64) string {
+		if GradeOf(v+0.05) != GradeOf(v+1e-9) {
+			v = math.Floor(v*10) / 10
+		}
+		return fmt.Sprintf("%.1f", v)
+	}
 	Milliseconds Unit = func(v float64) string { return rough(v) + " ms" }
 	Share        Unit = func(v float64) string { return rough(math.Round(v*1e4)/100) + "%" }
 	Bytes        Unit = func(v float64) string { return quantity.Scaled(v, "B") }
@@ -56,6 +63,11 @@ var (
 		return rough(math.Round(v/360)/10) + " h"
 	}
 )
+
+// Decimals writes so many.
+func Decimals(n int) Unit {
+	return func(v float64) string { return strconv.FormatFloat(v, 'f', n, 64) }
+}
 
 // A Grade is shown by a shape, beside its colour.
 type Grade string

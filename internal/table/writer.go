@@ -49,10 +49,16 @@ type Target struct {
 	Format   Format
 	Terminal bool
 	Colour   bool
+	// Excerpt, unless it is nil, gets a copy of the last table.
+	Excerpt *Excerpt
 }
 
 // NewWriter starts a table.
 func (t Target) NewWriter(columns []Column) Writer {
+	if e := t.Excerpt; e != nil {
+		t.Excerpt, *e = nil, Excerpt{Columns: columns}
+		return excerpting{t.NewWriter(columns), e}
+	}
 	out := bufio.NewWriterSize(t.Out, 64<<10) // it keeps its first error for Flush
 	switch t.Format {
 	case CSV:

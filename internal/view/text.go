@@ -83,17 +83,21 @@ func (v *summary) writeComplaints(target table.Target, most int) error {
 	}
 	var rows [][]table.Cell
 	for _, c := range complaints[:min(len(complaints), most)] {
-		name := c.name
-		if c.group != "" {
-			name += " (" + c.group + ")"
-		}
-		if c.use == nil {
-			rows = append(rows, []table.Cell{table.Text(name), {}, {}, table.Text(c.failuresInWords()).Styled(table.Red)})
-		} else {
-			rows = append(rows, []table.Cell{table.Text(name), table.Text(c.use.service.String()), MOSCell(c.use.MOS()), table.Text(c.use.inWords())})
-		}
+		rows = append(rows, c.cells())
 	}
 	return WriteAll(target.NewWriter([]table.Column{text("Subscriber"), text("Service"), number("MOS", 1), text("Why")}), rows)
+}
+
+// cells gives who, which service, its score, and why.
+func (c *complaint) cells() []table.Cell {
+	name := c.name
+	if c.group != "" {
+		name += " (" + c.group + ")"
+	}
+	if c.use == nil {
+		return []table.Cell{table.Text(name), {}, {}, table.Text(c.failuresInWords()).Styled(table.Red)}
+	}
+	return []table.Cell{table.Text(name), table.Text(c.use.service.String()), MOSCell(c.use.MOS()), table.Text(c.use.inWords())}
 }
 
 func (c *complaint) failuresInWords() string {

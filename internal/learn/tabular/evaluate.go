@@ -18,6 +18,8 @@ type Protocol struct {
 	Seed    uint64
 	// ScoresTraining also tests each model on the rows that it was trained on.
 	ScoresTraining bool
+	// Traces also tests each network as it learns.
+	Traces bool
 }
 
 // A Test is a model's results on some rows.
@@ -47,6 +49,14 @@ type Trial struct {
 	Used                      method.Settings
 	Training, Predicting      time.Duration
 	Filtered, WronglyFiltered int
+	// Stages are a traced network's. Of results that share a run, the one with the most epochs has them.
+	Stages []Stage
+}
+
+// A Stage is a network's results after some epochs.
+type Stage struct {
+	Epochs       int
+	Unseen, Seen Test
 }
 
 // A Result is a method's trial in each fold.
@@ -92,6 +102,13 @@ func (r *Result) Total() Trial {
 	for _, t := range r.Trials {
 		total.add(t.Test)
 		total.Seen.add(t.Seen)
+		for i, stage := range t.Stages {
+			if i == len(total.Stages) {
+				total.Stages = append(total.Stages, Stage{stage.Epochs, Test{Confusion: learn.NewConfusion(classes)}, Test{Confusion: learn.NewConfusion(classes)}})
+			}
+			total.Stages[i].Unseen.add(stage.Unseen)
+			total.Stages[i].Seen.add(stage.Seen)
+		}
 		total.Training, total.Predicting = total.Training+t.Training, total.Predicting+t.Predicting
 		total.Filtered, total.WronglyFiltered = total.Filtered+t.Filtered, total.WronglyFiltered+t.WronglyFiltered
 	}
@@ -154,7 +171,7 @@ func (task *Task) Evaluate(settings []method.Settings, p Protocol, progress lear
 	var jobs []func()
 	for number := range count {
 		training, test := learn.Split(folds, number)
-		f := task.newFold(number, training, test, p.ScoresTraining)
+		f := task.newFold(number, training, test, p)
 		for _, run := range runs {
 			jobs = append(jobs, func() { f.try(run, progress.Part(1/float64(count*len(runs)))) })
 		}

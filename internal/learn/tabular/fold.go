@@ -16,7 +16,7 @@ type fold struct {
 	*Task
 	number         int
 	training, test []int
-	scoresTraining bool
+	protocol       Protocol
 	ranks          func() []Rank
 	mutex          sync.Mutex
 	encodings      map[selection]func() *encoding
@@ -35,9 +35,9 @@ type encoding struct {
 	test     learn.Matrix
 }
 
-func (task *Task) newFold(number int, training, test []int, scoresTraining bool) *fold {
+func (task *Task) newFold(number int, training, test []int, p Protocol) *fold {
 	return &fold{
-		Task: task, number: number, training: training, test: test, scoresTraining: scoresTraining,
+		Task: task, number: number, training: training, test: test, protocol: p,
 		ranks: sync.OnceValue(func() []Rank { return task.rank(task.Features, training) }), encodings: map[selection]func() *encoding{},
 	}
 }
@@ -90,13 +90,20 @@ func (f *fold) try(run []Result, progress learn.Progress) (Encoder, *method.Mode
 	}
 	choosing, rows := time.Since(began), f.encoded(selection{s.Features, s.Top})
 	began = time.Now().Add(-choosing)
+	var stages []Stage
 	score := func(epochs int, model *method.Model) {
+		if paused := time.Now(); f.protocol.Traces && longest.Method.IsNetwork() && isStage(epochs, longest.Epochs) {
+			stages = append(stages, Stage{epochs, newTest(model, model.Predict(rows.test), learn.Pick(f.Labels, f.test)), rows.seenBy(model)})
+			began = began.Add(time.Since(paused))
+		}
 		for _, r := range run {
 			if paused := time.Now(); r.Epochs == epochs {
 				r.Trials[f.number] = f.score(model, rows, r.Answers)
 				t := &r.Trials[f.number]
 				t.Training, t.Used, began = paused.Sub(began), s, began.Add(time.Since(paused))
-				t.Used.Epochs = cmp.Or(epochs, s.Epochs)
+				if t.Used.Epochs = cmp.Or(epochs, s.Epochs); epochs == longest.Epochs {
+					t.Stages = stages
+				}
 			}
 		}
 	}
@@ -107,6 +114,13 @@ func (f *fold) try(run []Result, progress learn.Progress) (Encoder, *method.Mode
 	})
 	score(longest.Epochs, model)
 	return rows.Encoder, model
+}
+
+// isStage spaces about twenty evenly, back from the last epoch.
+func isStage(epochs, last int) bool { return (last-epochs)%max(last/20, 1) == 0 }
+
+func (e *encoding) seenBy(model *method.Model) Test {
+	return newTest(model, model.Predict(e.training.Matrix), e.training.Labels)
 }
 
 func (f *fold) score(model *method.Model, rows *encoding, answers []Answer) (t Trial) {
@@ -124,8 +138,8 @@ func (f *fold) score(model *method.Model, rows *encoding, answers []Answer) (t T
 			t.WronglyFiltered++
 		}
 	}
-	if t.Test = newTest(model, shares, labels); f.scoresTraining {
-		t.Seen = newTest(model, model.Predict(rows.training.Matrix), rows.training.Labels)
+	if t.Test = newTest(model, shares, labels); f.protocol.ScoresTraining {
+		t.Seen = rows.seenBy(model)
 	}
 	return t
 }

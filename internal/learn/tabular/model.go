@@ -44,7 +44,7 @@ func (task *Task) Train(kind string, s method.Settings, folds int, progress lear
 		}
 	}
 	result := task.newResult(s, 1)
-	encoder, trained := task.newFold(0, training, test, false).try([]Result{result}, progress)
+	encoder, trained := task.newFold(0, training, test, Protocol{}).try([]Result{result}, progress)
 	if m.Encoder, m.Model, s = encoder, *trained, result.Trials[0].Used; test != nil {
 		m.Unseen = &result
 	}

@@ -65,7 +65,7 @@ func sections() []section {
 
 // Handler answers browsers, and hands every other request to the API's handler.
 func (c *Console) Handler(next http.Handler) http.Handler {
-	c.making, c.policy = semaphore.NewWeighted(mostPages), report.Policy(script)
+	c.making, c.policy = semaphore.NewWeighted(mostPages), report.Policy(script)+"; frame-ancestors 'none'"
 	mux := http.NewServeMux()
 	for _, s := range sections() {
 		pattern := s.Path

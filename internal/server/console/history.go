@@ -82,7 +82,7 @@ func (h *history) line(name string, value func(*store.Point) float64) report.Lin
 }
 
 func (h *history) chart(title, note string, unit report.Unit, low, high float64, lines ...report.Line) report.Card {
-	return report.Card{Title: title, Note: note, IsHalf: true, Figure: report.Timeline{From: h.From, Step: h.Step, Unit: unit, Low: low, High: high, Lines: lines}}
+	return report.Card{Title: title, Note: note, IsHalf: true, Figure: report.Timeline{From: h.From, Step: h.Step, Unit: unit, Low: low, High: high, Lines: lines, Zooms: true}}
 }
 
 func (h *history) scores() report.Card {
