@@ -20,6 +20,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/qoescope/qoescope/internal/server/demo"
+	"github.com/qoescope/qoescope/internal/synth"
 	"github.com/qoescope/qoescope/internal/testenv"
 )
 
@@ -65,6 +66,8 @@ func TestAnAgentInTheConsole(t *testing.T) {
 	b.sees(`calls\s+on\s+each subscriber.*3\.25`)
 	b.click("//tr[td='calls']//button[.='Turn off']")
 	b.sees(`calls\s+off`)
+
+	s.want(http.StatusConflict, "POST /captures", "", "the demo takes no uploads")
 
 	b.click("//nav//a[.='Models']")
 	b.click("//section[header/h2='Tiers']//button[.='Pin']")
@@ -178,6 +181,7 @@ func TestSessions(t *testing.T) {
 	admin.visit(http.StatusUnauthorized, "POST /api/v1/silences", silence, "Content-Type", json, "X-CSRF-Token", "")
 	admin.visit(http.StatusUnauthorized, "POST /api/v1/silences", silence, "Content-Type", json, "X-CSRF-Token", reader.csrf)
 	admin.visit(http.StatusForbidden, "POST /api/v1/silences", silence, "Content-Type", json, "Origin", "http://example.org")
+	admin.visit(http.StatusUnauthorized, "GET /api/v1/backup", "", "Sec-Fetch-Site", "cross-site")
 	for _, route := range []string{"POST /api/v1/silences", "POST /api/v1/captures", "PUT /api/v1/rules/x", "POST /api/v1/training/kqi", "DELETE /api/v1/tokens/desk", "GET /api/v1/backup"} {
 		reader.visit(http.StatusForbidden, route, silence, "Content-Type", json)
 	}
@@ -203,4 +207,44 @@ func (s *server) checkDemoLink() {
 	link := regexp.MustCompile(`Open the demo at ` + s.base + `(\S+)`).FindStringSubmatch(s.log())[1]
 	s.visitor().visit(http.StatusOK, "GET "+link, "")
 	s.visitor().visit(http.StatusUnauthorized, "GET "+link, "")
+}
+
+// hostile has a slow download from a server of each name.
+func hostile(names ...string) []byte {
+	c := &synth.Capture{}
+	for i, name := range names {
+		client, _ := c.Link(fmt.Sprintf("100.64.0.13:%d", 40000+i), fmt.Sprintf("192.0.2.%d:443", 1+i))
+		client.Download(0, synth.Download{Path: synth.Path{Access: 600 * ms, Internet: 20 * ms}, Request: synth.ClientHello(name)[:1400], Segments: 28, Gap: time.Second})
+	}
+	return c.Pcap()
+}
+
+func TestServersNamesStayText(t *testing.T) {
+	t.Parallel()
+	s, b, capture := newServer(t, "").start(), newBrowser(t), hostile("<script>alert(1)</script>.example", "=1+1", "-2-3.example")
+	const day = "from=2026-03-01T00:00:00Z&to=2026-03-02T00:00:00Z"
+	s.want(http.StatusOK, "POST /captures", string(capture), "")
+	export := s.want(http.StatusOK, "GET /flows?format=csv&subscriber=100.64.0.13&"+day, "", "")
+	if rows := parseCSV(t, []byte(export)); len(rows) != 3 || regexp.MustCompile(`(?m)(^|,)"?[-=+@]`).MatchString(export) {
+		t.Errorf("a spreadsheet would run a cell of\n%s", export)
+	}
+	b.signIn(s.base+"/subscribers?name=100.64.0.13&"+day, s.token)
+	b.sees("The flows behind the verdict[^]*192.0.2.1")
+	b.await("document.scripts.length === 1")
+}
+
+func TestAReportInTheBrowser(t *testing.T) {
+	t.Parallel()
+	const tag = "<img src=x onerror=alert(1)>"
+	b, folder := newBrowser(t), t.TempDir()
+	in := func(name string) string { return filepath.Join(folder, name) }
+	writeFile(t, in("far.pcap"), hostile(tag))
+	writeFile(t, in("list.csv"), []byte("address,name\n100.64.0.13,"+tag+"\n"))
+	run(t, "analyze", in("far.pcap"), "--subscribers", in("list.csv"), "--by", "flow", "--report", in("far.html"))
+	b.do(chromedp.EmulateViewport(360, 700), chromedp.Navigate("file://"+in("far.html")))
+	b.sees(regexp.QuoteMeta(tag) + `.*(59|60)\d ms round trip`)
+	plot := b.place("//*[@class='plot']")
+	b.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, plot[0]+plot[2]/2, plot[1]+plot[3]/2))
+	b.sees(`12:00:10\nall: 3\.\d`)
+	b.await("document.images.length === 0 && performance.getEntriesByType('resource').length === 0 && document.documentElement.scrollWidth <= 360")
 }

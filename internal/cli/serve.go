@@ -31,12 +31,13 @@ func newServe() *cobra.Command {
 	s := &serve{flagged: server.DefaultConfig()}
 	cmd := &cobra.Command{
 		Use:   "serve",
-		Short: "Watch a live network: keep history, train models, alert, and answer over HTTP",
-		Long: `Watch a live network: keep history, train models, alert, and answer over HTTP.
+		Short: "Watch a live network: keep history, train models, alert, and serve a console",
+		Long: `Watch a live network: keep history, train models, alert, and serve a console.
 
-It needs no config and no other service. Requests need the token that the first start writes
-to admin.token in the data folder. Collectors of flows and RADIUS, TLS, retention and alerts
-are set in the config file, and a flag overrides the key of its name.`,
+It needs no config and no other service. The console is at the address that it listens on. It and
+the API need the token that the first start writes to admin.token in the data folder. Collectors
+of flows and RADIUS, TLS, retention and alerts are set in the config file, and a flag overrides
+the key of its name.`,
 		Example: `  qoescope serve --demo
   qoescope serve --interface eth1 --subscribers customers.csv
   curl -H "Authorization: Bearer $(cat qoescope-data/admin.token)" 127.0.0.1:8470/api/v1/subscribers

@@ -70,9 +70,7 @@ func (c *Capture) line(name string, kinds ...service.Service) report.Line {
 		for _, kind := range kinds {
 			sum.Merge(&c.period(at)[kind])
 		}
-		if line.Values = append(line.Values, sum.Total().MOS); sum.ScoredTime() == 0 {
-			line.Values[len(line.Values)-1] = math.NaN()
-		}
+		line.Values = append(line.Values, sum.Total().MOS)
 	}
 	return line
 }

@@ -30,6 +30,8 @@ type Model struct {
 	Fewest int `json:"fewest"`
 	// Calibration is nil for a model that was not scored.
 	Calibration *learn.Calibration `json:"calibration,omitempty"`
+	// Shares has each counter's share of all features' F, where that is known. Predictions don't use it.
+	Shares map[string]float64 `json:"shares,omitempty"`
 
 	set    FeatureSet
 	grades []float64
@@ -52,6 +54,12 @@ func (s *Study) Train(settings method.Settings, folds int, progress learn.Progre
 	for _, in := range m.Encoder {
 		if at := f.counterOf[f.Column(in.Name)]; at >= 0 && !slices.Contains(m.Counters, f.Counters[at]) {
 			m.Counters = append(m.Counters, f.Counters[at])
+		}
+	}
+	m.Shares = map[string]float64{}
+	for _, c := range ByCounter(s.Weights(Extended, 1)) {
+		if c.Share > 0 {
+			m.Shares[c.Best.Counter] = c.Share
 		}
 	}
 	if f.IsEstimated() {

@@ -23,9 +23,9 @@ function moveCursor(plot, at) {
   cursor.setAttribute("width", share(end - first));
   tip.textContent = [steps[plot.at], ...lines.map((line) => `${line.name}: ${line.values[plot.at]}`)].join("\n");
   tip.hidden = false;
-  const isLeft = plot.at < steps.length / 2;
-  tip.style.left = isLeft ? share(plot.at + 1) : "";
-  tip.style.right = isLeft ? "" : share(steps.length - plot.at);
+  // It stands on the roomier side of the cursor, and within the plot if it can.
+  const step = plot.clientWidth / steps.length, width = tip.offsetWidth + 16;
+  tip.style.left = `${Math.min(Math.max(plot.at < steps.length / 2 ? (plot.at + 1) * step : plot.at * step - width, -60), plot.clientWidth - width + 14)}px`;
 }
 
 function hideCursor(plot) {

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -63,11 +64,40 @@ func TestNamesStayText(t *testing.T) {
 	for _, figure := range []Figure{
 		Notice{Text: name, Detail: name, Links: []Link{link}}, Tiles{{Label: name, Value: name, Note: name}}, Bars{Unit: Number, Items: []Bar{{Link: link}}},
 		Timeline{Step: time.Hour, Unit: Number, Lines: []Line{{Name: name, Values: []float64{1}}}}, &Table{Columns: []table.Column{{Name: name}}, Rows: [][]table.Cell{{table.Text(name)}}},
+		List{name}, Matrix{[]string{name}, [][]int{{1}}}, Plot{Name: name, Steps: []string{name}, Unit: Number, DotsName: name, Lines: []Line{{Name: name, Values: []float64{1}}}},
 	} {
 		page.Cards = append(page.Cards, Card{Title: name, Note: name, Figure: figure})
 	}
 	var out strings.Builder
 	if err := page.Write(&out); err != nil || strings.Contains(out.String(), "<img") || strings.Contains(out.String(), "javascript:") || !strings.Contains(out.String(), "&lt;img") {
 		t.Errorf("%s, %v", out.String(), err)
+	}
+}
+
+func TestScales(t *testing.T) {
+	for _, test := range []struct {
+		axis  Axis
+		x     float64
+		ticks string
+		step  float64
+	}{
+		{Scale("", Number, 0, 290), 150, "[0 100 200 300]", 30},
+		{LogScale("", Number, 30, 1000), 100, "[10 100 1,000]", 20},
+		{LogScale("", Number, 1, 1), 10, "[1 10]", 20},
+	} {
+		var ticks []string
+		for i := 0; i < len(test.axis.Steps); i += stepsPerTick {
+			ticks = append(ticks, test.axis.Steps[i])
+		}
+		if step := test.axis.Dot(test.x, 0).step; fmt.Sprint(ticks) != test.ticks || math.Abs(step-test.step) > 1e-9 {
+			t.Errorf("%v with %v at step %v, want %s and %v", ticks, test.x, step, test.ticks, test.step)
+		}
+	}
+}
+
+func TestADotsAreaIsItsCount(t *testing.T) {
+	dots := append(slices.Repeat([]Dot{{0, 5}}, 100), slices.Repeat([]Dot{{1, 3}}, 25)...)
+	if got, want := fmt.Sprint(gathered(append(dots, Dot{math.NaN(), 1}, Dot{2, 1}), 2, 1, 5)), "[{25.00% 0.00% 8.0} {75.00% 50.00% 4.0}]"; got != want {
+		t.Errorf("%s, want %s", got, want)
 	}
 }

@@ -65,7 +65,7 @@ func (s *Server) openSimulation(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.simulation = &simulation{ISP: isp}
+	s.simulation, s.console.StepAt = &simulation{ISP: isp}, isp.StepAt
 	s.simulation.last.Store(now.UnixNano())
 	work, ctx := errgroup.WithContext(ctx)
 	work.Go(func() error { return s.scoreSimulatedRadio(ctx, now) })

@@ -130,9 +130,9 @@ func (s *Server) wire(ctx context.Context) (handler http.Handler, err error) {
 	s.models = models.New(models.Config{Command: s.TrainCommand, Folder: scratch, Zone: zone}, s.store, s.Log)
 	s.uploads = &ingest.Uploads{Store: s.store, Labels: s.labels, Pipeline: s.Pipeline, Limits: c.Limits, Folder: scratch, HasRoom: s.folder.hasRoom, RadioModel: s.models.Radio}
 	a := &api.API{
-		Version: s.Version, Store: s.store, Labels: s.labels, Uploads: s.uploads, Alerts: s.alerts, Models: s.models, Tokens: tokens, Log: s.Log, Zone: zone, Status: s.status, Erase: s.erase,
+		Version: s.Version, Store: s.store, Labels: s.labels, Uploads: s.uploads, Alerts: s.alerts, Models: s.models, Tokens: tokens, Log: s.Log, Zone: zone, Status: s.status, Erase: s.erase, IsSimulated: c.Demo,
 	}
-	s.console = &console.Console{API: a, IsSimulated: c.Demo}
+	s.console = &console.Console{API: a}
 	return s.console.Handler(a.Handler()), nil
 }
 

@@ -77,6 +77,13 @@ func (st *state) plan(s span, coarsest level) (span, []segment) {
 	}
 }
 
+// Covered returns the range that List would answer for.
+func (s *Store) Covered(r Range) Range {
+	st := s.currentState()
+	covered, _ := st.plan(r.span(bySlice.seconds()), byDay)
+	return covered.toRange()
+}
+
 // segmentsOf plans some ranges, for a query that needn't say what it covers.
 func (s *Store) segmentsOf(ranges ...Range) (segments []segment) {
 	st := s.currentState()

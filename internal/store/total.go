@@ -90,6 +90,9 @@ func (b *Brief) MOS() (score float64, seconds uint64) {
 	return mos.Mean(b[fullSeconds], b[fullPoints], b[partialSeconds], b[partialPoints]), b[fullSeconds] + b[partialSeconds]
 }
 
+// FullTime returns the use whose scores rest on loss too.
+func (b *Brief) FullTime() time.Duration { return time.Duration(b[fullSeconds]) * time.Second }
+
 // Failures returns the share of connections that went unanswered, or NaN, and their number.
 func (b *Brief) Failures() (share float64, tried uint64) {
 	return min(float64(b[failed])/float64(b[connections]), 1), b[connections]

@@ -24,6 +24,7 @@ import (
 func record(host byte, s service.Service, score float64, seconds int) *pipeline.Record {
 	address := netip.AddrFrom4([4]byte{10, 0, 0, host})
 	r := &pipeline.Record{
+		IsFirst:    true,
 		Subscriber: subscriber.At(address), Client: netip.AddrPortFrom(address, 40000), Server: netip.MustParseAddrPort("192.0.2.1:443"),
 		Protocol: packet.TCP, Verdict: service.Verdict{Service: s}, Slice: &flow.Slice{Last: packet.Time(time.Minute), Packets: [2]uint64{50, 50}, Bytes: [2]uint64{0, 1000}},
 	}

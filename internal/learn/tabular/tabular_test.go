@@ -137,3 +137,23 @@ func TestOversample(t *testing.T) {
 		}
 	}
 }
+
+func TestAStageIsWhatSoManyEpochsGive(t *testing.T) {
+	task := newTask(t, lines("gb,tier", 60, func(i int) string { return fmt.Sprint(i*i%61, ",", i*i%61/21) }), Roles{})
+	evaluate := func(epochs int, traces bool) Trial {
+		results, err := task.Evaluate([]method.Settings{method.Settings{Method: method.MLP, Epochs: epochs}.Completed(60)}, Protocol{Folds: 3, Traces: traces, ScoresTraining: true}, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return results[0].Total()
+	}
+	stages := evaluate(41, true).Stages
+	if len(stages) != 21 {
+		t.Fatalf("%d stages, want every other of 41 epochs", len(stages))
+	}
+	for _, stage := range []Stage{stages[2], stages[20]} {
+		if alone := evaluate(stage.Epochs, false); alone.Loss() != stage.Unseen.Loss() || alone.Seen.Loss() != stage.Seen.Loss() || alone.Stages != nil {
+			t.Errorf("after %d epochs the loss is %v, and %v when it is traced", stage.Epochs, alone.Loss(), stage.Unseen.Loss())
+		}
+	}
+}

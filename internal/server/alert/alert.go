@@ -233,3 +233,8 @@ func (a *Alerts) storable(ctx context.Context, subject string) (string, error) {
 func (a *Alerts) RemoveSilence(ctx context.Context, id string) (wasFound bool, err error) {
 	return silences.Remove(ctx, a.store, id)
 }
+
+// IsDuring reports whether it was open at some time in a range.
+func (a *Alert) IsDuring(r store.Range) bool {
+	return a.Started.Before(r.To) && (a.Ended.IsZero() || !a.Ended.Before(r.From))
+}

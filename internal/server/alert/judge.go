@@ -17,11 +17,13 @@ import (
 	"github.com/qoescope/qoescope/internal/store"
 )
 
+// UsualDays is how many days before say what is usual at an hour.
+const UsualDays = 7
+
 const (
 	// A rule looks into mostNew subjects in a round, and has mostOpen alerts at most.
 	mostNew, mostOpen = 100, 1000
 	mostPast          = 5000
-	usualDays         = 7
 	// An alert that has had no evidence for this long, and for a few windows, ends.
 	longestQuiet = time.Hour
 )
@@ -111,7 +113,7 @@ func (r *round) usualOf(rule *Rule, f store.Filter) (map[string]float64, error) 
 	known := r.usuals[key]
 	if !known.hour.Equal(hour) {
 		var hours []store.Range
-		for day := range usualDays {
+		for day := range UsualDays {
 			start := hour.Add(-time.Duration(day+1) * quantity.Day)
 			hours = append(hours, store.Range{From: start, To: start.Add(time.Hour)})
 		}

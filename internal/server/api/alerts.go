@@ -54,7 +54,7 @@ func (a *API) alerts(ctx context.Context, in *alertsInput) (*result, error) {
 	all, err := list(ctx)
 	alias := a.Labels.Pseudonyms.Of(in.Subject)
 	all = slices.DeleteFunc(all, func(one alert.Alert) bool {
-		return !one.Started.Before(asked.To) || !one.Ended.IsZero() && one.Ended.Before(asked.From) || in.Subject != "" && one.Subject != in.Subject && one.Subject != alias
+		return !one.IsDuring(asked) || in.Subject != "" && one.Subject != in.Subject && one.Subject != alias
 	})
 	return pageOf(&in.Paging, asked, all[min(in.Offset, len(all)):], alertCells), err
 }

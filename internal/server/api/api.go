@@ -41,6 +41,8 @@ type API struct {
 	Models  *models.Models
 	Tokens  *token.Tokens
 	Log     *slog.Logger
+	// IsSimulated says that its data is the demo's.
+	IsSimulated bool
 	// Zone is that of uploaded times that name none.
 	Zone *time.Location
 	// Status is asked often, and must be quick.

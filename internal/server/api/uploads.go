@@ -61,6 +61,9 @@ func (a *API) withTable(f *TableFile, take func(ingest.Table) (*ingest.Receipt, 
 // registerUpload documents the body only afterwards, or huma would read it whole.
 func registerUpload[I, O any](a *API, path, summary string, take func(context.Context, *I) (O, error)) {
 	register(a, operation("POST "+path, summary), func(ctx context.Context, in *I) (*answer[O], error) {
+		if a.IsSimulated {
+			return nil, huma.Error409Conflict("the demo takes no uploads, so that no real data is marked as simulated; run serve without --demo")
+		}
 		out, err := inTurn(ctx, a.uploads, func() (O, error) { return take(ctx, in) })
 		return &answer[O]{out}, err
 	})

@@ -87,12 +87,12 @@ func (v *visit) alerts() error {
 		}
 		return []control{{Text: "Silence", Method: "POST", Path: "/silences", Body: bodyOf(map[string]string{"rule": a.Rule, "subject": a.Subject}), Lasting: true}}
 	})
-	past = slices.DeleteFunc(past, func(a alert.Alert) bool { return !a.Started.Before(v.asked.To) || a.Ended.Before(v.asked.From) })
+	past = slices.DeleteFunc(past, func(a alert.Alert) bool { return !a.IsDuring(v.asked) })
 	all := fmt.Sprint(mostExported)
+	v.addPaged(report.Card{Title: "Open", Note: "With the figures that opened them.", Figure: current, Links: []report.Link{export("/alerts", "limit", all)}}, openLinks)
 	v.add(
-		report.Card{Title: "Open", Note: "With the figures that opened them.", Figure: current, Links: append(openLinks, export("/alerts", "limit", all))},
 		v.silences(silences),
-		report.Card{Title: "Ended", Note: "The latest in this range.", Figure: v.alertTable(past[:min(len(past), pageRows)], "None in this range.", "ended", "ending"), Links: []report.Link{v.exportRange("/alerts", "state", "past", "limit", all)}},
+		report.Card{Title: "Ended", Note: fmt.Sprintf("The latest %d in this range. The export has the rest.", pageRows), Figure: v.alertTable(past[:min(len(past), pageRows)], "None in this range.", "ended", "ending"), Links: []report.Link{v.exportRange("/alerts", "state", "past", "limit", all)}},
 		v.rules(rules),
 	)
 	if v.isAdmin {

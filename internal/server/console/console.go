@@ -40,8 +40,8 @@ var (
 // A Console shows what an API has.
 type Console struct {
 	*api.API
-	// IsSimulated marks every page.
-	IsSimulated bool
+	// StepAt, if it is set, gives the length of the periods that records of some time stand for.
+	StepAt func(time.Time) time.Duration
 
 	sessions sessions
 	making   *semaphore.Weighted
@@ -128,6 +128,10 @@ func (c *Console) page(s section) http.HandlerFunc {
 		v := &visit{Console: c, Page: report.Page{Title: s.Name, Zone: zoneOf(r)}, ctx: ctx, isAdmin: holder.Role == token.Admin}
 		err := v.read(r.URL, time.Now())
 		if err == nil {
+			covered := c.Store.Covered(v.asked)
+			if v.asked.From = covered.From; !v.isLive {
+				v.asked.To = covered.To
+			}
 			if err = c.making.Acquire(ctx, 1); err == nil {
 				defer c.making.Release(1)
 				err = s.fill(v)

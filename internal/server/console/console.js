@@ -77,6 +77,7 @@ on("submit", "form[data-method]", async (form, event) => {
   button.disabled = true;
   try {
     await request(form.dataset.method, "/api/v1" + form.dataset.path.replace("{name}", encodeURIComponent(body.name)), Object.keys(body).length ? JSON.stringify(body) : null);
+    fail("");
     await refresh();
   } catch (error) {
     fail(`${button.textContent} failed: ${error.message}.`);
@@ -134,14 +135,14 @@ async function refresh() {
   all("th:has(.sort)").forEach((heading, i, now) => now.length === orders.length && orders[i] && sortBy(heading, orders[i]));
   all(".scroll").forEach((box, i) => (box.scrollLeft = scrolls[i]));
   all(focusable)[focused]?.focus({ preventScroll: true });
-  fail("");
+  if (byId("failure").textContent.startsWith(staleWords)) fail("");
 }
 
-const refreshMs = 30e3;
-on("input", "main form", (form) => form.classList.add("edited"));
+const refreshMs = 30e3, staleWords = "This page could not be refreshed, and is out of date";
+on("input", "main form input", (input) => input.classList.toggle("edited", input.value !== input.defaultValue));
 if (byId("bar") && !new URLSearchParams(location.search).has("to")) {
   setInterval(() => {
     const isBusy = document.querySelector("main :is(.edited, details[open], select:focus, output:not([hidden]))") || !getSelection().isCollapsed;
-    if (!document.hidden && !isBusy) refresh().catch((error) => fail(`This page could not be refreshed, and is out of date: ${error.message}.`));
+    if (!document.hidden && !isBusy) refresh().catch((error) => fail(`${staleWords}: ${error.message}.`));
   }, refreshMs);
 }

@@ -7,13 +7,13 @@ import (
 	"github.com/qoescope/qoescope/internal/flow"
 	"github.com/qoescope/qoescope/internal/quantity"
 	"github.com/qoescope/qoescope/internal/report"
+	"github.com/qoescope/qoescope/internal/server/alert"
 	"github.com/qoescope/qoescope/internal/service"
 	"github.com/qoescope/qoescope/internal/store"
 )
 
 const (
-	// What is usual is that of the same hour of usualDays before, as for alerts.
-	usualDays = 7
+	usualDays = alert.UsualDays
 	// The heat map and the usual values go back no further than longestHistory.
 	longestHistory = 28 * quantity.Day
 	mostPoints     = 180
@@ -29,12 +29,19 @@ type history struct {
 func (v *visit) history(d store.Dimension, f store.Filter) (h *history, err error) {
 	h = &history{visit: v}
 	return h, together(func() (err error) {
-		h.Series, err = v.Store.Series(v.ctx, d, v.asked, f, v.asked.Step(mostPoints))
+		h.Series, err = v.Store.Series(v.ctx, d, v.asked, f, max(v.asked.Step(mostPoints), v.finestStep()))
 		return err
 	}, func() (err error) {
 		h.hours, err = v.Store.Hours(v.ctx, d, store.Range{From: v.mapped().Add(-usualDays * quantity.Day), To: v.asked.To}, f)
 		return err
 	})
+}
+
+func (v *visit) finestStep() time.Duration {
+	if v.StepAt == nil {
+		return 0
+	}
+	return v.StepAt(v.asked.From)
 }
 
 // mapped returns where the heat map starts.
@@ -123,7 +130,7 @@ func (h *history) rates() report.Card {
 	stored := time.Now().Add(-h.Alerts.Lag)
 	rate := func(d flow.Direction) func(*store.Point) float64 {
 		return func(p *store.Point) float64 {
-			if p.Start.Add(h.Step).After(stored) && h.isLive { // it would look like a fall
+			if p.Start.Add(h.Step).After(stored) { // it would look like a fall
 				return math.NaN()
 			}
 			return 8 * float64(p.Bytes[d]) / h.Step.Seconds()

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/qoescope/qoescope/internal/radio"
 	"github.com/qoescope/qoescope/internal/report"
@@ -43,8 +42,8 @@ func (v *visit) forecast() error {
 			return []table.Cell{table.Text(f.Name), table.Number(f.Risk), optional(f.Yesterday), optional(f.Actual), table.Integer(uint64(f.Samples)), table.Text(f.Drivers)}
 		}),
 	}
-	v.add(report.Card{Title: "The highest risks on " + day[0].Day, IsHalf: true, Figure: risks}, quality,
-		report.Card{Title: "What drives each", Figure: v.link(t, "group", store.Groups), Links: append(links, export("/forecasts", "day", day[0].Day, "limit", fmt.Sprint(mostExported)))})
+	v.add(report.Card{Title: "The highest risks on " + day[0].Day, IsHalf: true, Figure: risks}, quality)
+	v.addPaged(report.Card{Title: "What drives each", Figure: v.link(t, "group", store.Groups), Links: []report.Link{export("/forecasts", "day", day[0].Day, "limit", fmt.Sprint(mostExported))}}, links)
 	return err
 }
 
@@ -71,27 +70,25 @@ func (v *visit) radio() error {
 	}
 	quality, err := v.quality(train.Radio)
 	sessions, links := paged(&v.place, sessions)
-	v.add(quality, countersOf(model), report.Card{Title: "Sessions", Note: "The worst first.", Links: append(links, v.exportRange("/radio", "limit", fmt.Sprint(mostExported))), Figure: &report.Table{
+	v.add(quality, countersOf(model))
+	v.addPaged(report.Card{Title: "Sessions", Note: "The worst first.", Links: []report.Link{v.exportRange("/radio", "limit", fmt.Sprint(mostExported))}, Figure: &report.Table{
 		Columns: view.PredictionColumns(), Rows: rowsOf(sessions, view.PredictionCells), Shown: []string{"session", "ue", "mos", "confidence", "start", "samples", "lacks"},
 		Empty: "No session ended in this range. Widen it, or send counters to POST /api/v1/counters.",
-	}})
+	}}, links)
 	return err
 }
 
 func countersOf(model *radio.Model) report.Card {
-	bars := report.Bars{Unit: report.Number}
+	card := report.Card{Title: "What drives it", Note: "The counters that it reads.", IsHalf: true, Figure: report.List(model.Needs())}
+	bars := report.Bars{Unit: report.Share}
 	for _, counter := range model.Needs() {
-		bar := report.Bar{Link: report.Link{Text: counter}}
-		for _, feature := range model.Description.Features {
-			if strings.HasPrefix(feature+"_", counter+"_") {
-				bar.Value++
-			}
-		}
-		bars.Items = append(bars.Items, bar)
+		bars.Items = append(bars.Items, report.Bar{Text: table.Printable(counter), Value: model.Shares[counter]})
 	}
 	slices.SortStableFunc(bars.Items, func(a, b report.Bar) int { return cmp.Compare(b.Value, a.Value) })
-	bars.Items = bars.Items[:min(len(bars.Items), mostBars)]
-	return report.Card{Title: "What drives it", Note: "How many statistics of each counter the model chose.", IsHalf: true, Figure: bars}
+	if bars.Items = bars.Items[:min(len(bars.Items), mostBars)]; model.Shares != nil {
+		card.Note, card.Figure = "Each counter's share of what tells its ratings apart.", bars
+	}
+	return card
 }
 
 func (v *visit) tiers() error {
@@ -108,9 +105,10 @@ func (v *visit) tiers() error {
 	tiers, err := v.Store.Tiers(v.ctx, store.Filter{Name: v.query.Get("subscriber")}, v.query.Get("tier"), v.listing())
 	quality, qualityErr := v.quality(train.Tier)
 	tiers, links := paged(&v.place, tiers)
-	v.add(report.Card{Title: "Subscribers in each tier", IsHalf: true, Figure: bars}, quality, report.Card{
-		Title: "What drives each", Links: append(links, export("/tiers", "tier", v.query.Get("tier"), "limit", fmt.Sprint(mostExported))),
+	v.add(report.Card{Title: "Subscribers in each tier", IsHalf: true, Figure: bars}, quality)
+	v.addPaged(report.Card{
+		Title: "What drives each", Links: []report.Link{export("/tiers", "tier", v.query.Get("tier"), "limit", fmt.Sprint(mostExported))},
 		Figure: v.link(&report.Table{Columns: view.TierColumns(), Rows: rowsOf(tiers, view.TierCells), Shown: []string{"subscriber", "tier", "confidence", "why"}, Empty: "Nobody matches."}, "subscriber", store.Subscribers),
-	})
+	}, links)
 	return cmp.Or(err, qualityErr)
 }

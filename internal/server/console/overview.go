@@ -105,5 +105,5 @@ func (v *visit) services(kinds []service.Service, all, now *store.Row, usual fun
 		}
 		return []table.Cell{table.Text(kind.String()), table.Number(scoreIn(now, *kind)), table.Number(scoreOf(usual(kind))), table.Text(cause), table.Integer(all.Services[*kind].Bytes[flow.Down])}
 	})
-	return report.Card{Title: "Services", Note: "Now is the range's last 15 minutes.", IsHalf: true, Figure: v.link(&report.Table{Columns: columns, Rows: rows, Empty: "There is only control traffic."}, "service", store.Services)}
+	return report.Card{Title: "Services", Note: "Now is the range's last 15 minutes, or its last period that is kept.", IsHalf: true, Figure: v.link(&report.Table{Columns: columns, Rows: rows, Empty: "There is only control traffic."}, "service", store.Services)}
 }

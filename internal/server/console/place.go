@@ -153,6 +153,18 @@ func paged[T any](p *place, items []T) (_ []T, links []report.Link) {
 	return items, links
 }
 
+// addPaged adds the card of a table and its export, with the links that paged gave. A part of a list doesn't sort by itself, which would mislead.
+func (v *visit) addPaged(card report.Card, pages []report.Link) {
+	if t := card.Figure.(*report.Table); pages != nil && t.Orders == nil {
+		t.Orders = map[string]string{}
+	}
+	if pages != nil && card.Links != nil {
+		card.Links[0].Text += ", up to " + report.Number(mostExported) + " rows"
+	}
+	card.Links = append(pages, card.Links...)
+	v.add(card)
+}
+
 // A choice is one of a menu's or a list's.
 type choice struct {
 	Text, Value string

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -83,9 +84,9 @@ func (s *sessions) of(r *http.Request) *session {
 	return found
 }
 
-// authorise gives a request to the API its session's token.
+// authorise gives a request to the API its session's token. A link from elsewhere, which could start a backup, gets none.
 func (s *sessions) authorise(r *http.Request) {
-	if found := s.of(r); found != nil {
+	if found := s.of(r); found != nil && slices.Contains([]string{"", "none", "same-origin"}, r.Header.Get("Sec-Fetch-Site")) {
 		r.Header.Set("Authorization", "Bearer "+found.secret)
 	}
 }

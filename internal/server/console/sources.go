@@ -35,11 +35,11 @@ func (v *visit) sources() error {
 		Rows: rowsOf(status.Sources, func(s *api.Source) []table.Cell {
 			return []table.Cell{table.Text(s.Name), table.Text(s.Kind), table.Integer(s.Received), table.Integer(s.Dropped), timeCell(s.Last), table.Text(s.Detail)}
 		}),
-	}}, report.Card{Title: "Analyse a capture", Figure: report.HTML(fragment(v, "drop", v.isAdmin))})
+	}}, report.Card{Title: "Analyse a capture", Figure: report.HTML(fragment(v, "drop", struct{ IsAdmin, IsSimulated bool }{v.isAdmin, v.IsSimulated}))})
 	uploads, err := store.Uploads.All(v.ctx, v.Store)
 	slices.SortFunc(uploads, func(a, b store.Upload) int { return b.Stored.Compare(a.Stored) })
 	if uploads, links := paged(&v.place, uploads[min(v.offset, len(uploads)):]); len(uploads) > 0 {
-		v.add(report.Card{Title: "Uploads", Links: links, Figure: &report.Table{
+		v.addPaged(report.Card{Title: "Uploads", Figure: &report.Table{
 			Columns: []table.Column{{Name: "stored", Kind: table.TimeKind}, {Name: "kind"}, {Name: "rows", Kind: table.IntegerKind}, {Name: "from", Kind: table.TimeKind}, {Name: "to", Kind: table.TimeKind}},
 			Links: map[string]func(int) string{"from": func(i int) string {
 				return addressOf("/", nil, "from", stamp(uploads[i].First), "to", stamp(uploads[i].Last.Add(time.Second)))
@@ -47,7 +47,7 @@ func (v *visit) sources() error {
 			Rows: rowsOf(uploads, func(u *store.Upload) []table.Cell {
 				return []table.Cell{table.Time(u.Stored), table.Text(u.Kind), table.Integer(uint64(u.Rows)), timeCell(u.First), timeCell(u.Last)}
 			}),
-		}})
+		}}, links)
 	}
 	return err
 }

@@ -3,7 +3,9 @@ package console
 import (
 	"cmp"
 	"fmt"
+	"net/url"
 	"slices"
+	"time"
 
 	"github.com/qoescope/qoescope/internal/flow"
 	"github.com/qoescope/qoescope/internal/report"
@@ -77,7 +79,7 @@ func (v *visit) subject(d store.Dimension, name string) error {
 		v.add(members)
 	}
 	if d != store.Services {
-		v.add(report.Card{Title: "Services", Figure: v.link(&report.Table{
+		v.add(report.Card{Title: "Services", Links: []report.Link{v.exportRange(listPath(d) + "/" + url.PathEscape(name))}, Figure: v.link(&report.Table{
 			Columns: view.BreakdownColumns(d), Rows: view.BreakdownRows(d, row)[1:], Shown: []string{"service", "mos", "cause", "side", "rtt_ms", "loss", "throughput_kbps", "page_ms", "bytes_down", "scored_s"},
 		}, "service", store.Services)})
 	}
@@ -88,11 +90,32 @@ func (v *visit) subject(d store.Dimension, name string) error {
 	return nil
 }
 
+func (v *visit) witnessOf(f store.Filter) witness {
+	return witness{
+		moment: v.pastMoment,
+		series: func(group string, r store.Range, step time.Duration) (*store.Series, error) {
+			if group == "" {
+				return v.Store.Series(v.ctx, store.Subscribers, r, f, step)
+			}
+			return v.Store.Series(v.ctx, store.Groups, r, store.Filter{Name: group, Service: f.Service}, step)
+		},
+		silentServers: func(r store.Range) (int, error) {
+			const mostLookedAt = 200
+			flows, err := v.Store.Flows(v.ctx, r, f, "", store.Listing{Order: store.MostFailures, Limit: mostLookedAt})
+			servers := map[string]bool{}
+			for i := range flows {
+				if flows[i].Connections.Bad > 0 {
+					servers[flows[i].Server] = true
+				}
+			}
+			return len(servers), err
+		},
+	}
+}
+
 // addVerdict returns the flows behind it.
 func (v *visit) addVerdict(h *history, f store.Filter) (behind report.Card, err error) {
-	found, err := judge(h.Series, v.pastMoment, func(group string, r store.Range) (*store.Series, error) {
-		return v.Store.Series(v.ctx, store.Groups, r, store.Filter{Name: group, Service: f.Service}, h.Step)
-	})
+	found, err := judge(h.Series, v.witnessOf(f))
 	if err != nil {
 		return behind, err
 	}
@@ -104,14 +127,18 @@ func (v *visit) addVerdict(h *history, f store.Filter) (behind report.Card, err 
 		found.Links = append(found.Links, report.Link{Text: group, Address: v.pageOf(store.Groups, group)})
 	}
 	v.add(report.Card{Figure: found.Notice})
-	flows, err := v.Store.Flows(v.ctx, found.during, f, "", store.Listing{Order: store.WorstFirst, Limit: mostFlows})
+	kind := v.query.Get("service")
+	if found.service != nil {
+		f.Service, kind = found.service, found.service.String()
+	}
+	flows, err := v.Store.Flows(v.ctx, found.during, f, "", store.Listing{Order: found.order, Limit: mostFlows})
 	return report.Card{
 		Title: "The flows behind the verdict", Note: "The worst first.",
 		Figure: v.link(&report.Table{
 			Columns: view.StoredFlowColumns(), Rows: rowsOf(flows, view.StoredFlowCells), Shown: []string{"start", "name", "server_ip", "app", "service", "mos", "cause", "side", "rtt_ms", "loss", "bytes_down"},
 			Empty: "Single flows of that time are no longer kept; retention.flows says for how long they are.",
 		}, "app", store.Apps),
-		Links: []report.Link{export("/flows", "subscriber", f.Name, "service", v.query.Get("service"), "from", stamp(found.during.From), "to", stamp(found.during.To), "limit", fmt.Sprint(mostExported))},
+		Links: []report.Link{export("/flows", "subscriber", f.Name, "service", kind, "sort", string(found.order), "from", stamp(found.during.From), "to", stamp(found.during.To), "limit", fmt.Sprint(mostExported))},
 	}, err
 }
 

@@ -95,7 +95,7 @@ func (v *visit) list(d store.Dimension) error {
 	}
 	if err != nil {
 		return err
-	} else if len(rows) == 1 && f.Search != "" && v.offset == 0 {
+	} else if len(rows) == 1 && v.offset == 0 && f.Search != "" && (strings.EqualFold(rows[0].Name, f.Search) || rows[0].Name == f.Alias) { // a part of a name may be somebody else's
 		v.query.Set("name", rows[0].Name)
 		v.query.Del("q")
 		return v.subject(d, rows[0].Name)
@@ -122,9 +122,9 @@ func (v *visit) list(d store.Dimension) error {
 	if f.Group != "" {
 		card.Note += "In " + f.Group + "."
 	}
-	card.Links = append(links, v.exportRange(listPath(d), "service", v.query.Get("service"), "group", f.Group, "q", f.Search, "sort", string(l.Order),
+	card.Links = append(card.Links, v.exportRange(listPath(d), "service", v.query.Get("service"), "group", f.Group, "q", f.Search, "sort", string(l.Order),
 		"min_scored_s", fmt.Sprint(l.Evidence.Seconds()), "limit", fmt.Sprint(mostExported)))
-	v.add(card)
+	v.addPaged(card, links)
 	return nil
 }
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/qoescope/qoescope/internal/flow"
@@ -21,8 +20,6 @@ const (
 	evidence = 30 * time.Second
 	// Poor use is trouble once it is poorShare of all, and fair use once it is fairShare.
 	poorShare, fairShare = 0.02, 0.2
-	// The rest of a group shares a fault if it scores below sharing.
-	sharing = 3.5
 )
 
 // A spell is one service's use in one period.
@@ -33,12 +30,16 @@ type spell struct {
 
 func (s spell) total() *store.Total { return s.Services[s.kind] }
 
+// cost is the points that it lacks, times their seconds.
+func (s spell) cost() float64 { return costOf(s.total()) }
+
+func costOf(t *store.Total) float64 { return (mos.Good - t.MOS()) * scoredTime(t).Seconds() }
+
 // A trouble is the spells, in order, that one side of the tap spoilt.
 type trouble struct {
 	spells []spell
 	store.Row
 	side flow.Side
-	// cost is the points that it took, times their seconds.
 	cost float64
 }
 
@@ -62,14 +63,16 @@ func troubleOf(series *store.Series) *trouble {
 				if t := series.Points[i].Services[kind]; t != nil && t.MOS() < level.below {
 					side := t.Tally.Total().Side
 					one := &bySide[side]
-					one.spells, one.side, one.cost = append(one.spells, spell{&series.Points[i], kind}), side, one.cost+(mos.Good-t.MOS())*scoredTime(t).Seconds()
+					one.spells, one.side, one.cost = append(one.spells, spell{&series.Points[i], kind}), side, one.cost+costOf(t)
 					one.AddService(kind, t)
 				}
 			}
 		}
-		worst := slices.MaxFunc(bySide[:], func(a, b trouble) int { return cmp.Compare(a.cost, b.cost) })
-		if lasted := scoredTime(&worst.Total); lasted > 0 && lasted >= min(evidence, used/2) && lasted.Seconds() >= level.share*used.Seconds() {
-			return &worst
+		slices.SortStableFunc(bySide[:], func(a, b trouble) int { return cmp.Compare(b.cost, a.cost) })
+		for i := range bySide {
+			if lasted := scoredTime(&bySide[i].Total); lasted > 0 && lasted >= min(evidence, used/2) && lasted.Seconds() >= level.share*used.Seconds() {
+				return &bySide[i]
+			}
 		}
 	}
 	return nil
@@ -79,140 +82,75 @@ func (t *trouble) span(step time.Duration) store.Range {
 	return store.Range{From: t.spells[0].Start, To: t.spells[len(t.spells)-1].Start.Add(step)}
 }
 
-// groups returns those that the subscriber was in at the time.
-func (t *trouble) groups() (all []string) {
-	for _, s := range t.spells {
-		all = append(all, s.Groups...)
-	}
-	slices.Sort(all)
-	return slices.Compact(all)
+// A witness has what the store knows of a subscriber.
+type witness struct {
+	// series gives a group's, or for "" the subscriber's own.
+	series func(group string, r store.Range, step time.Duration) (*store.Series, error)
+	// silentServers counts those that left connections unanswered, up to a few.
+	silentServers func(store.Range) (int, error)
+	moment        func(time.Time) string
 }
 
-// rest is how the others in a group fared during a trouble.
-type rest struct {
-	group string
-	// score is the lower of that of all their use, and that of the services that suffered. It is NaN without evidence.
-	score float64
-	// side is that of the whole group's cause.
-	side flow.Side
-}
-
-// restOf takes the group's series, with the subscriber's step.
-func (t *trouble) restOf(group string, series *store.Series) rest {
-	points := map[time.Time]*store.Point{}
-	for i := range series.Points {
-		points[series.Points[i].Start] = &series.Points[i]
-	}
-	var all, same store.Brief
-	var whole store.Total
-	addOthers := func(sum *store.Brief, group, own *store.Total) {
-		sum.Add(new(group.Brief()))
-		sum.Remove(new(own.Brief()))
-	}
-	for i, s := range t.spells {
-		p := points[s.Start]
-		if p == nil || p.Services[s.kind] == nil || !slices.Contains(s.Groups, group) {
-			continue
-		}
-		addOthers(&same, p.Services[s.kind], s.total())
-		if whole.Merge(p.Services[s.kind]); i == 0 || t.spells[i-1].Point != s.Point {
-			addOthers(&all, &p.Total, &s.Total)
-		}
-	}
-	r := rest{group, math.NaN(), flow.UnknownSide}
-	if score, seconds := all.MOS(); seconds >= uint64(evidence.Seconds()) {
-		r.score, r.side = score, whole.Tally.Total().Side
-	}
-	if score, seconds := same.MOS(); seconds >= uint64(evidence.Seconds()) {
-		r.score = min(r.score, score)
-	}
-	return r
-}
-
-// whose says whether a fault on the access side is the subscriber's own. A tap can't see that: only the neighbours can tell.
-func whose(rests []rest) string {
-	var names []string
-	slices.SortFunc(rests, func(a, b rest) int { return cmp.Compare(a.score, b.score) })
-	for _, r := range rests {
-		if r.score < sharing && r.side == flow.Access {
-			return fmt.Sprintf("; a shared fault, as the rest of %s scored %s at the time", r.group, report.Score(r.score))
-		} else if r.score >= mos.Good {
-			names = append(names, r.group)
-		}
-	}
-	if len(names) == 0 || len(names) < len(rests) {
-		return ""
-	}
-	return "; probably this line or home, as the rest of " + strings.Join(names, " and ") + " was healthy at the time"
+func closeUp(w witness, r store.Range) (*store.Series, error) {
+	const mostPoints = 360
+	return w.series("", r, r.Step(mostPoints))
 }
 
 // A finding is a verdict, and where the flows behind it are.
 type finding struct {
 	report.Notice
 	during store.Range
+	order  store.Order
+	// service is nil unless one suffered most.
+	service *service.Service
 }
 
-// judge takes a subscriber's series, and a way to get a group's of the same step.
-func judge(series *store.Series, moment func(time.Time) string, seriesOf func(group string, r store.Range) (*store.Series, error)) (f finding, err error) {
+// judge takes a subscriber's series, which has a point.
+func judge(series *store.Series, w witness) (f finding, err error) {
 	var all store.Total
 	for i := range series.Points {
 		all.Merge(&series.Points[i].Total)
 	}
-	t := troubleOf(series)
-	f.during, f.Grade = series.Range, report.GradeOf(all.MOS())
-	switch failures, last := failuresIn(series); {
-	case failures != "":
-		f.Grade, f.Text, f.Detail = report.Poor, "Failing: "+failures+".", "It was last seen in the period from "+moment(last)+"."
-		return f, nil
+	latest, err := outageIn(series, w)
+	if err != nil {
+		return f, err
+	}
+	t, used := troubleOf(series), scoredTime(&all)
+	f.during, f.order, f.Grade = series.Range, store.WorstFirst, report.GradeOf(all.MOS())
+	switch {
+	case latest != nil && (!latest.isOver || t == nil):
+		return latest.finding(w), nil
 	case all.Tally == nil:
 		f.Text, f.Detail = "No verdict: none of this traffic could be scored.", "A score needs delay or loss, which captures show and most flow exports don't."
-		return f, nil
 	case t == nil:
-		f.Text = fmt.Sprintf("%s: MOS %s over %s of use, with no lasting trouble.", report.Capitalised(string(f.Grade)), report.Score(all.MOS()), report.Seconds(scoredTime(&all).Seconds()))
-		return f, nil
-	}
-	var rests []rest
-	if f.during = t.span(series.Step); t.side == flow.Access && t.Tally.Total().Cause != mos.Plan {
-		for _, group := range t.groups() {
-			others, err := seriesOf(group, f.during)
-			if err != nil {
-				return f, err
-			}
-			if others.Step != series.Step { // its periods can't be compared
-				others.Points = nil
-			}
-			rests = append(rests, t.restOf(group, others))
+		f.Text = fmt.Sprintf("%s: MOS %s over %s of use, with no lasting trouble on either side.", report.Capitalised(string(f.Grade)), report.Score(all.MOS()), report.Seconds(used.Seconds()))
+	default:
+		var rests []rest
+		if t.side == flow.Access && t.Tally.Total().Cause != mos.Plan && scoredTime(&t.Total) >= evidence {
+			rests, err = neighbours(t, series.Step, w)
 		}
+		f.during, f.service, f.Grade = t.span(series.Step), new(t.worstService()), report.GradeOf(t.MOS())
+		f.Text = fmt.Sprintf("%s (MOS %s): %s%s.", report.Capitalised(string(f.Grade)), report.Score(t.MOS()), cmp.Or(view.Why(&t.Total.Total), "no one cause"), whose(rests))
+		f.Detail = fmt.Sprintf("It spoilt %s of the %s of use, above all %s, between %s and %s.", report.Share(math.Round(100*scoredTime(&t.Total).Seconds()/used.Seconds())/100),
+			report.Seconds(used.Seconds()), report.Words(f.service.String()), w.moment(f.during.From), w.moment(f.during.To))
 	}
-	f.Grade = report.GradeOf(t.MOS())
-	f.Text = fmt.Sprintf("%s (MOS %s): %s%s.", report.Capitalised(string(f.Grade)), report.Score(t.MOS()), cmp.Or(view.Why(&t.Total.Total), "no one cause"), whose(rests))
-	f.Detail = fmt.Sprintf("It spoilt %s of the use, above all %s, between %s and %s.",
-		report.Share(math.Round(100*scoredTime(&t.Total).Seconds()/scoredTime(&all).Seconds())/100), report.Words(t.worstService().String()), moment(f.during.From), moment(f.during.To))
-	return f, nil
+	if latest != nil {
+		f.Detail += " " + latest.finding(w).Text
+	}
+	if last := all.Last.UTC(); all.Last != 0 && series.To.Sub(last) > series.Step+recent {
+		f.Detail += " The line has been silent since " + w.moment(last) + "."
+	}
+	return f, err
 }
 
 func (t *trouble) worstService() (worst service.Service) {
 	most := 0.0
 	for kind := range service.Count {
 		if one := t.Services[kind]; one != nil {
-			if cost := (mos.Good - one.MOS()) * scoredTime(one).Seconds(); cost > most {
+			if cost := costOf(one); cost > most {
 				worst, most = kind, cost
 			}
 		}
 	}
 	return worst
-}
-
-// failuresIn looks at the periods since something last worked, in which an outage leaves nothing to score.
-func failuresIn(series *store.Series) (words string, last time.Time) {
-	var since flow.Slice
-	for _, p := range slices.Backward(series.Points) {
-		if p.MOS() >= mos.Poor && scoredTime(&p.Total) > 0 {
-			break
-		}
-		if since.Merge(&p.Slice); last.IsZero() {
-			last = p.Start
-		}
-	}
-	return view.Failures(&since), last
 }

@@ -19,17 +19,21 @@ type Period struct {
 // eras make the past coarser with age, each as fine as a chart that reaches so far back.
 var eras = []struct{ age, step time.Duration }{{21 * quantity.Day, time.Hour}, {quantity.Day, 5 * time.Minute}, {time.Hour, flow.SliceLength}}
 
+// StepAt returns the length of the period that a time is in.
+func (isp *ISP) StepAt(at time.Time) time.Duration {
+	for i, next := range eras[1:] {
+		if at.Before(isp.now.Add(-next.age).Truncate(eras[i].step)) {
+			return eras[i].step
+		}
+	}
+	return eras[len(eras)-1].step
+}
+
 // Past returns the periods up to the start, in order.
 func (isp *ISP) Past() (all []Period) {
 	at := isp.now.Add(-eras[0].age).Truncate(eras[0].step)
-	for i, era := range eras {
-		end := isp.now
-		if i+1 < len(eras) {
-			end = end.Add(-eras[i+1].age).Truncate(era.step)
-		}
-		for ; at.Before(end); at = at.Add(era.step) {
-			all = append(all, Period{at, era.step})
-		}
+	for ; at.Before(isp.now); at = at.Add(isp.StepAt(at)) {
+		all = append(all, Period{at, isp.StepAt(at)})
 	}
 	return all
 }
