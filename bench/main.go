@@ -26,18 +26,23 @@ import (
 	"runtime"
 	"slices"
 	"time"
+
+	"github.com/qoescope/qoescope/internal/testenv"
 )
 
 type bench struct {
 	folder, binary string
 	runs           int
 	mixer          *mixer
+	// cluster is the address of two shards, or "" for the embedded store.
+	cluster string
 }
 
 type options struct {
 	only, profile, users, python, data string
 	rate                               int
 	length                             time.Duration
+	onCluster                          bool
 }
 
 func main() {
@@ -49,6 +54,7 @@ func main() {
 	flag.StringVar(&o.data, "data", "", "keep the history that queries makes in this folder, and use it again")
 	flag.IntVar(&o.rate, "rate", 100_000, "the flow records a second that soak and queries send to the server, on loopback")
 	flag.DurationVar(&o.length, "for", 20*time.Minute, "how long soak lasts")
+	flag.BoolVar(&o.onCluster, "cluster", false, "let soak and queries use two shards of clickhouse-server, on this machine")
 	runs := flag.Int("runs", 5, "how often to run each command; the fastest run counts")
 	if flag.Parse(); flag.NArg() == 0 && o.users == "" && !slices.Contains([]string{"fitters", "kqi", "radio", "soak", "queries"}, o.only) {
 		log.Fatal("name captures, or a table with -users; see go doc ./bench")
@@ -75,6 +81,14 @@ func run(captures []string, o options, runs int) (err error) {
 	b.binary = b.path("qoescope")
 	if out, err := exec.Command("go", "build", "-o", b.binary, "./cmd/qoescope").CombinedOutput(); err != nil {
 		return fmt.Errorf("go build: %w: %s", err, out)
+	}
+	if o.onCluster {
+		servers, err := testenv.StartClickHouse(b.path("clickhouse"), 2, 1)
+		defer servers.Stop()
+		if err != nil {
+			return err
+		}
+		b.cluster = servers.URL("qoescope")
 	}
 	switch o.only {
 	case "live":

@@ -10,6 +10,8 @@ import (
 	"net/http/cookiejar"
 	"net/url"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -25,8 +27,16 @@ func (b *bench) queries(data string, perSecond int) (err error) {
 			return err
 		}
 	}
-	if err := repeatLastDay(data); err != nil {
-		return err
+	const fresh = 2 * time.Hour
+	if used, err := os.Stat(filepath.Join(data, "admin.token")); err != nil || time.Since(used.ModTime()) > fresh {
+		if err := errors.Join(repeatLastDay(data), os.RemoveAll(filepath.Join(data, "admin.token"))); err != nil { // the next start dates it anew
+			return err
+		}
+	}
+	if b.cluster != "" {
+		if err := b.copyToCluster(data); err != nil {
+			return err
+		}
 	}
 	r, err := b.startServer(data, "1GiB")
 	if err != nil {
@@ -44,6 +54,20 @@ func (b *bench) queries(data string, perSecond int) (err error) {
 		}), r.timePages())
 	})
 	return err
+}
+
+func (b *bench) copyToCluster(data string) error {
+	began, copying := time.Now(), exec.Command(b.binary, "copy", "--data", data, "--store", b.cluster)
+	out, err := copying.CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("%w: %s", err, out)
+	}
+	fmt.Printf("%sThat took %.0f s, of which %.0f s of processor were ours.\n\n", out, time.Since(began).Seconds(), (copying.ProcessState.UserTime() + copying.ProcessState.SystemTime()).Seconds())
+	port, _, _ := strings.Cut(strings.TrimPrefix(b.cluster, "clickhouse://127.0.0.1:"), ",")
+	sizes := exec.Command("clickhouse-client", "--host", "127.0.0.1", "--port", port, "--query", `SELECT table, replaceRegexpOne(partition, '^\\((.).*|.*', '\\1') AS level, sum(rows) AS stored, round(sum(bytes_on_disk) / stored) AS bytes_each
+		FROM cluster('main', system, parts) WHERE active GROUP BY table, level ORDER BY table, level FORMAT TSVWithNames`)
+	sizes.Stdout, sizes.Stderr = os.Stdout, os.Stderr
+	return sizes.Run()
 }
 
 var (

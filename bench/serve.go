@@ -37,6 +37,9 @@ type running struct {
 
 func (b *bench) startServer(data, memory string) (*running, error) {
 	config := fmt.Sprintf("listen: 127.0.0.1:0\nmemory: %s\nflows: {listen: %q, exporters: [127.0.0.1]}\nretention: {flows: 14d, size: 1TB}\n", memory, collectorAddress)
+	if b.cluster != "" {
+		config, data = config+"store: "+b.cluster+"\n", b.path("member")
+	}
 	if err := os.WriteFile(b.path("serve.yaml"), []byte(config), 0o600); err != nil {
 		return nil, err
 	}

@@ -31,14 +31,19 @@ type exporter struct {
 
 func (e *exporter) send(s *server, subscriber string, datagrams ...[]byte) {
 	s.t.Helper()
+	one := synth.Exported{Src: netip.MustParseAddrPort("192.0.2.1:443"), Dst: netip.MustParseAddrPort(subscriber + ":40000"), Protocol: 6, Bytes: 1000, Packets: 1, End: time.Now()}
+	s.hear(append(datagrams, e.Template(), e.Data(one))...)
+	e.sent += 1000
+}
+
+func (s *server) hear(datagrams ...[]byte) {
+	s.t.Helper()
 	socket, err := net.DialUDP("udp", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)}, net.UDPAddrFromAddrPort(netip.MustParseAddrPort(s.logged("collecting"))))
 	s.must(err)
-	one := synth.Exported{Src: netip.MustParseAddrPort("192.0.2.1:443"), Dst: netip.MustParseAddrPort(subscriber + ":40000"), Protocol: 6, Bytes: 1000, Packets: 1, End: time.Now()}
-	for _, datagram := range append(datagrams, e.Template(), e.Data(one)) {
+	for _, datagram := range datagrams {
 		_, err = socket.Write(datagram)
 		s.must(err)
 	}
-	e.sent += 1000
 	s.must(socket.Close())
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/qoescope/qoescope/internal/learn"
 	"github.com/qoescope/qoescope/internal/server"
 	"github.com/qoescope/qoescope/internal/table"
 )
@@ -52,5 +53,33 @@ func newRestore() *cobra.Command {
 		},
 	}
 	addDataFlag(cmd, &data)
+	return cmd
+}
+
+func newCopy() *cobra.Command {
+	var data, to string
+	const purpose = "Copy serve's embedded history into a ClickHouse cluster, and check its totals there"
+	cmd := &cobra.Command{
+		Use:     "copy --store URL",
+		Short:   purpose,
+		Long:    purpose + ".\n\nStop the folder's server first. If the copy is cut short, run it again: it adds only what is lacking.",
+		Example: "  qoescope copy --data /var/lib/qoescope --store 'clickhouse://ch1/qoescope?cluster=main'",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			rows, err := withProgress("copying", func(progress learn.Progress) (rows int64, err error) {
+				err = server.Copy(cmd.Context(), data, to, func(done, all int64) {
+					progress.Add(float64(done-rows) / float64(all))
+					rows = done
+				})
+				return rows, err
+			})
+			if err == nil {
+				note(cmd, "the cluster has all %d rows, and their totals are the same there", rows)
+			}
+			return err
+		},
+	}
+	addDataFlag(cmd, &data)
+	addStoreFlag(cmd, &to, "copy it to the database")
 	return cmd
 }

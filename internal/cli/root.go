@@ -45,7 +45,7 @@ func newRoot() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newAnalyze(), newService(), newMOS(), newKQI(), newRadio(), newTier(), newModel(), newServe(), newServeJob(), newBackup(), newRestore())
+	root.AddCommand(newAnalyze(), newService(), newMOS(), newKQI(), newRadio(), newTier(), newModel(), newServe(), newServeJob(), newBackup(), newRestore(), newCopy())
 	return root
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/qoescope/qoescope/internal/network"
 	"github.com/qoescope/qoescope/internal/server"
+	"github.com/qoescope/qoescope/internal/server/api"
 	"github.com/qoescope/qoescope/internal/server/train"
 	"github.com/qoescope/qoescope/internal/table"
 )
@@ -41,6 +42,7 @@ the key of its name.`,
 		Example: `  qoescope serve --demo
   qoescope serve --interface eth1 --subscribers customers.csv
   curl -H "Authorization: Bearer $(cat qoescope-data/admin.token)" 127.0.0.1:8470/api/v1/subscribers
+  qoescope serve --role probe --interface eth1 --store clickhouse://ch1,ch2/qoescope
   qoescope serve --config /etc/qoescope.yaml --check`,
 		Args: cobra.NoArgs,
 		RunE: s.run,
@@ -50,6 +52,9 @@ the key of its name.`,
 	flags.BoolVar(&s.checks, "check", false, "check the settings and the files that they name, and start nothing")
 	flags.BoolVar(&c.Demo, "demo", false, "serve three weeks of a simulated ISP, from a temporary folder")
 	addDataFlag(cmd, &c.Data)
+	addStoreFlag(cmd, &c.Store, "keep history in ClickHouse")
+	choiceFlag(cmd, &c.Role, "role", "its part, with --store", api.Roles()...)
+	flags.StringVar(&c.Probe, "probe", "", "its `NAME` in rows and alerts (default: the host's)")
 	flags.StringVar(&c.Listen, "listen", c.Listen, "answer HTTP at `ADDRESS`")
 	flags.StringSliceVar(&c.Capture.Interfaces, "interface", nil, "capture on `NAME,...`, which needs CAP_NET_RAW")
 	flags.StringSliceVar(&c.Local, "local", nil, localUsage)
@@ -61,10 +66,14 @@ func addDataFlag(cmd *cobra.Command, data *string) {
 	cmd.Flags().StringVar(data, "data", server.DefaultConfig().Data, "the `FOLDER` of the server's history")
 }
 
+func addStoreFlag(cmd *cobra.Command, address *string, purpose string) {
+	cmd.Flags().StringVar(address, "store", "", purpose+", at a `URL` like clickhouse://host:9000/qoescope?cluster=NAME")
+}
+
 func (s *serve) config(cmd *cobra.Command) (server.Config, error) {
 	c, f := server.DefaultConfig(), &s.flagged
 	c.Demo = f.Demo
-	for _, flag := range []string{"data", "config", "interface", "subscribers", "local"} {
+	for _, flag := range []string{"data", "config", "interface", "subscribers", "local", "store", "role"} {
 		if c.Demo && cmd.Flags().Changed(flag) {
 			return c, fmt.Errorf("--demo keeps its simulated ISP apart from real data, so it takes no --%s; leave out --%[1]s for the demo, or --demo for your network", flag)
 		}
@@ -76,6 +85,7 @@ func (s *serve) config(cmd *cobra.Command) (server.Config, error) {
 	}
 	for flag, override := range map[string]func(){
 		"data": func() { c.Data = f.Data }, "listen": func() { c.Listen = f.Listen }, "interface": func() { c.Capture.Interfaces = f.Capture.Interfaces },
+		"store": func() { c.Store = f.Store }, "role": func() { c.Role = f.Role }, "probe": func() { c.Probe = f.Probe },
 		"local": func() { c.Local = f.Local }, "subscribers": func() { c.Subscribers = f.Subscribers },
 	} {
 		if cmd.Flags().Changed(flag) {

@@ -17,15 +17,13 @@ import (
 	"github.com/qoescope/qoescope/internal/store"
 )
 
-// Backup writes a data folder's database as of one moment, through its server if one is running.
-func Backup(ctx context.Context, data string, to io.Writer) (err error) {
+// withHistory opens a data folder's database, unless a server has it.
+func withHistory(ctx context.Context, data string, use func(*folder, *store.Store) error) (err error) {
 	if _, err := os.Stat(filepath.Join(data, databaseFile)); err != nil {
 		return fmt.Errorf("%s: it holds no database that you may read; give serve's folder with --data", data)
 	}
 	f, err := openFolder(data)
-	if errors.Is(err, errInUse) {
-		return fetchBackup(ctx, data, to)
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, f.close()) }()
@@ -33,16 +31,32 @@ func Backup(ctx context.Context, data string, to io.Writer) (err error) {
 	if err != nil {
 		return err
 	}
-	copied := filepath.Join(f.file(scratchName), "backup")
-	if err := errors.Join(s.Backup(ctx, copied), s.Close()); err != nil {
-		return err
+	return errors.Join(use(f, s), s.Close())
+}
+
+// Backup writes a data folder's database as of one moment, through its server if one is running. A cluster's needs one.
+func Backup(ctx context.Context, data string, to io.Writer) error {
+	if _, err := os.Stat(filepath.Join(data, idFile)); err == nil {
+		if _, err := os.Stat(filepath.Join(data, addressFile)); err == nil {
+			return fetchBackup(ctx, data, to)
+		}
 	}
-	file, err := os.Open(copied)
-	if err != nil {
-		return err
+	err := withHistory(ctx, data, func(f *folder, s *store.Store) error {
+		copied := filepath.Join(f.file(scratchName), "backup")
+		if err := s.Backup(ctx, copied); err != nil {
+			return err
+		}
+		file, err := os.Open(copied)
+		if err != nil {
+			return err
+		}
+		_, err = io.Copy(to, file)
+		return errors.Join(err, file.Close(), os.Remove(copied))
+	})
+	if errors.Is(err, errInUse) {
+		return fetchBackup(ctx, data, to)
 	}
-	_, err = io.Copy(to, file)
-	return errors.Join(err, file.Close(), os.Remove(copied))
+	return err
 }
 
 func fetchBackup(ctx context.Context, data string, to io.Writer) error {

@@ -1,12 +1,14 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"regexp"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/qoescope/qoescope/internal/server/api"
@@ -22,12 +24,24 @@ type chore struct {
 }
 
 func (s *Server) chores() []chore {
-	return []chore{
+	all := []chore{
 		{"reading the subscribers", 2 * time.Second, s.reloadSubscribers},
 		{"saving the exporters' templates", s.config.Flush.Duration, s.saveTemplates},
-		{"rolling totals up", 10 * time.Second, s.store.RollUp},
-		{"removing old rows", time.Minute, s.expire},
+		{"forgetting old leases", time.Minute, func(context.Context) error {
+			s.labels.Directory.Expire(time.Now().Add(-leaseMemory))
+			return nil
+		}},
 	}
+	if s.config.Role == api.Main {
+		all = append(all, chore{"rolling totals up", 10 * time.Second, s.store.RollUp}, chore{"removing old rows", time.Minute, s.expire})
+	}
+	if s.member != nil {
+		every := min(max(s.config.Flush.Duration, time.Second), 5*time.Second)
+		if all = append(all, chore{following, every, func(ctx context.Context) error { return s.follow(ctx, s.labels.Directory.Learn) }}); s.config.Role != api.Console {
+			all = append(all, chore{"reporting to the cluster", 3 * every, func(ctx context.Context) error { return s.report(ctx, s.config.Role == api.Main) }})
+		}
+	}
+	return all
 }
 
 func (s *Server) repeat(ctx context.Context, c chore) {
@@ -45,7 +59,6 @@ func (s *Server) repeat(ctx context.Context, c chore) {
 }
 
 func (s *Server) expire(ctx context.Context) error {
-	s.labels.Directory.Expire(time.Now().Add(-leaseMemory))
 	size, err := s.store.Expire(ctx)
 	if err == nil {
 		s.storeBytes.Store(size)
@@ -57,6 +70,8 @@ func (s *Server) expire(ctx context.Context) error {
 type listFile struct {
 	seen, read string
 	err        error
+	// good is the state in which it was last read well.
+	good atomic.Pointer[string]
 }
 
 func stateOf(path string) string {
@@ -83,6 +98,7 @@ func (s *Server) reloadSubscribers(context.Context) error {
 	now := stateOf(s.config.Subscribers)
 	if s.config.Subscribers != "" && now == s.list.seen && now != s.list.read {
 		if s.list.read, s.list.err = now, withoutCells(s.ReadAccounts()); s.list.err == nil {
+			s.list.good.Store(&now)
 			s.Log.Info("read the subscribers again", "file", s.config.Subscribers)
 		}
 	}
@@ -96,13 +112,18 @@ func (s *Server) status() api.Status {
 		State: api.Healthy, Sources: s.describe(), Stored: records.Stored, Waiting: records.Waiting, Dropped: records.Dropped,
 		StoreBytes: s.storeBytes.Load(), OpenFlows: s.openFlows.Load(), Leases: s.labels.Directory.Leases(),
 	}
+	if s.member != nil {
+		records.Err = cmp.Or(records.Err, s.addSpool(&status))
+	}
 	if !s.folder.hasRoom() || errors.Is(records.Err, store.ErrFull) {
-		status.State, status.Problems = api.DiskFull, []string{store.ErrFull.Error()}
+		status.State, status.Problems = api.DiskFull, append(status.Problems, store.ErrFull.Error())
 	} else if records.Err != nil {
-		status.State, status.Problems = api.Failing, []string{records.Err.Error()}
+		status.State, status.Problems = api.Failing, append(status.Problems, records.Err.Error())
 	}
 	for what, err := range s.problems.Range {
-		status.Problems = append(status.Problems, fmt.Sprint(what, " failed: ", err))
+		if err, _ := err.(error); status.State == api.Healthy || !errors.Is(err, store.ErrAway) { // that is said once
+			status.Problems = append(status.Problems, fmt.Sprint(what, " failed: ", err))
+		}
 	}
 	slices.Sort(status.Problems)
 	return status
@@ -130,6 +151,10 @@ func (s *Server) erase(ctx context.Context, name string) (wasFound bool, err err
 				}
 				if err := s.recorder.Flush(); err != nil {
 					return err
+				} else if s.member != nil {
+					if err := s.member.spool.Send(ctx); err != nil {
+						return err
+					}
 				}
 				return erase()
 			})

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"net/netip"
 	"os"
@@ -24,7 +25,9 @@ import (
 	"github.com/qoescope/qoescope/internal/pipeline"
 	"github.com/qoescope/qoescope/internal/quantity"
 	"github.com/qoescope/qoescope/internal/server/alert"
+	"github.com/qoescope/qoescope/internal/server/api"
 	"github.com/qoescope/qoescope/internal/server/ingest"
+	"github.com/qoescope/qoescope/internal/store"
 	"github.com/qoescope/qoescope/internal/subscriber"
 )
 
@@ -41,6 +44,10 @@ type Config struct {
 	Probe          string `yaml:"probe"`
 	Timezone       string `yaml:"timezone"`
 	Pseudonyms     bool   `yaml:"pseudonyms"`
+	// Store is a ClickHouse database's address, or "" for the embedded one. Spool bounds what waits for it on disk.
+	Store string        `yaml:"store"`
+	Role  api.Role      `yaml:"role"`
+	Spool quantity.Size `yaml:"spool"`
 	// Demo serves a simulated ISP. Of the rest, only Listen then counts.
 	Demo bool `yaml:"-"`
 
@@ -108,11 +115,11 @@ func (n networks) prefixes() (all []netip.Prefix) {
 // DefaultConfig listens on loopback, and has no source.
 func DefaultConfig() Config {
 	days := func(n int) quantity.Duration { return quantity.Duration{Duration: time.Duration(n) * quantity.Day} }
-	c := Config{Data: "qoescope-data", Listen: "127.0.0.1:8470", Timezone: "UTC", MaxFlows: pipeline.DefaultMaxFlows, Memory: 1 << 30, Limits: ingest.Limits{Capture: 8 << 30, Table: 256 << 20}}
+	c := Config{Data: "qoescope-data", Listen: "127.0.0.1:8470", Role: api.Main, Spool: 10 << 30, Timezone: "UTC", MaxFlows: pipeline.DefaultMaxFlows, Memory: 1 << 30, Limits: ingest.Limits{Capture: 8 << 30, Table: 256 << 20}}
 	c.Probe, _ = os.Hostname() // it may have none
 	c.Flush.Duration, c.Alerts.Every.Duration = 5*time.Second, 30*time.Second
 	r := &c.Retention
-	r.Flows, r.Samples, r.Minutes, r.Hours, r.Days, r.Size = days(3), days(16), days(14), days(90), days(800), 20<<30
+	r.Flows, r.Samples, r.Minutes, r.Hours, r.Days = days(3), days(16), days(14), days(90), days(800)
 	return c
 }
 
@@ -208,17 +215,50 @@ func (c *Config) Check() error {
 		return errors.New("flush: give from 100ms to 1m")
 	case c.Memory < 256<<20:
 		return errors.New("memory: the database needs 256MiB or more")
-	case r.Size < 64<<20:
+	case r.Size != 0 && r.Size < 64<<20:
 		return errors.New("retention.size: give 64MiB or more")
 	case min(r.Flows.Duration, r.Samples.Duration) <= 0 || !slices.IsSorted([]time.Duration{r.Flows.Duration, r.Minutes.Duration, r.Hours.Duration, r.Days.Duration}):
 		return fmt.Errorf("retention: flows (%v), minutes (%v), hours (%v) and days (%v) must each be kept as long as the one before, and samples for some time", r.Flows, r.Minutes, r.Hours, r.Days)
 	}
-	if err := c.Alerts.Check(); err != nil {
+	if err := c.checkRole(); err != nil {
+		return err
+	} else if err := c.Alerts.Check(); err != nil {
 		return fmt.Errorf("alerts: %w", err)
 	}
 	_, secretErr := c.radiusSecret()
 	_, tlsErr := c.tlsConfig()
 	return cmp.Or(secretErr, tlsErr)
+}
+
+func (c *Config) checkRole() error {
+	hasSources := len(c.Capture.Interfaces) > 0 || c.Flows.Listen.IsValid() || c.RADIUS.Listen.IsValid()
+	switch {
+	case !slices.Contains(api.Roles(), c.Role):
+		return fmt.Errorf("role %q: use main, probe or console", c.Role)
+	case c.Role != api.Main && c.Store == "":
+		return fmt.Errorf("role %s: only one process can use the embedded store; give --store clickhouse://HOST/DATABASE", c.Role)
+	case c.Role == api.Console && hasSources:
+		return errors.New("role console: it only reads; leave its sources to a probe")
+	case c.Role == api.Probe && !hasSources:
+		return errors.New("role probe: it has nothing to hear; give it --interface, or flows or radius in the config")
+	case c.Spool < 1<<20:
+		return errors.New("spool: give 1MiB or more")
+	case c.Store == "":
+		return nil
+	}
+	if _, err := store.ParseAddress(c.Store); err != nil {
+		return fmt.Errorf("store: %w", err)
+	}
+	return nil
+}
+
+// retention caps the embedded store by default. A cluster's disks are its owner's to size.
+func (c *Config) retention() store.Retention {
+	r, limit := &c.Retention, int64(20<<30)
+	if c.Store != "" {
+		limit = math.MaxInt64
+	}
+	return store.Retention{Flows: r.Flows.Duration, Samples: r.Samples.Duration, Minutes: r.Minutes.Duration, Hours: r.Hours.Duration, Days: r.Days.Duration, Bytes: cmp.Or(int64(r.Size), limit)}
 }
 
 func (c *Config) radiusSecret() (string, error) {

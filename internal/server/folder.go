@@ -20,7 +20,12 @@ const (
 	addressFile  = "address"
 	keyFile      = "pseudonyms.key"
 	lockFile     = "lock"
-	scratchName  = ".qoescope-scratch" // it is emptied, so no folder of the user's may have its name
+	// These are for a cluster, which may be away at a start.
+	idFile        = "id"
+	spoolName     = "spool"
+	templatesFile = "templates"
+	listCopy      = "subscribers"
+	scratchName   = ".qoescope-scratch" // it is emptied, so no folder of the user's may have its name
 )
 
 // A folder is a data folder that this process alone uses.

@@ -57,7 +57,11 @@ type Server struct {
 	uploads  *ingest.Uploads
 	alerts   *alert.Alerts
 	models   *models.Models
+	tokens   *token.Tokens
 	console  *console.Console
+
+	// member is nil with the embedded store.
+	member *member
 
 	list       listFile
 	problems   sync.Map // errors, by chore
@@ -84,15 +88,22 @@ func runIn(ctx context.Context, config Config, parts Parts) (err error) {
 		return fmt.Errorf("%w; give another --listen", err)
 	}
 	defer func() { _ = listener.Close() }() // the HTTP server may have
-	r, starting := &config.Retention, context.WithoutCancel(ctx)
-	if s.store, err = openStore(starting, s.folder.file(databaseFile), config.Memory, store.Config{
-		Probe: config.Probe, Model: parts.ModelVersion, HasRoom: s.folder.hasRoom,
-		Retention: store.Retention{Flows: r.Flows.Duration, Samples: r.Samples.Duration, Minutes: r.Minutes.Duration, Hours: r.Hours.Duration, Days: r.Days.Duration, Bytes: int64(r.Size)},
-	}); err != nil {
+	starting, settings := context.WithoutCancel(ctx), store.Config{Probe: config.Probe, Model: parts.ModelVersion, HasRoom: s.folder.hasRoom, Retention: config.retention()}
+	if config.Store != "" {
+		err = s.joinCluster(ctx, settings)
+	} else {
+		s.store, err = openStore(starting, s.folder.file(databaseFile), config.Memory, settings)
+	}
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.store.Close()) }()
 	handler, err := s.wire(starting)
+	if err == nil && s.member != nil {
+		err = s.catchUp(starting)
+	} else if err == nil {
+		err = s.restoreLeases(starting, s.labels.Directory.Restore)
+	}
 	if err == nil {
 		err = s.openSources(starting)
 	}
@@ -111,7 +122,7 @@ func (s *Server) wire(ctx context.Context) (handler http.Handler, err error) {
 	c, scratch := &s.config, s.folder.file(scratchName)
 	zone, _ := time.LoadLocation(c.Timezone) // it was checked
 	if s.labels = (&ingest.Labels{Directory: s.Pipeline.Directory, Networks: s.Networks}); c.Pseudonyms {
-		if s.labels.Pseudonyms, err = ingest.OpenPseudonyms(ctx, s.store, s.folder.file(keyFile)); err != nil {
+		if s.labels.Pseudonyms, err = s.openPseudonyms(ctx); err != nil {
 			return nil, err
 		}
 		s.labels.Directory.Rename = s.labels.Pseudonyms.Of
@@ -120,19 +131,22 @@ func (s *Server) wire(ctx context.Context) (handler http.Handler, err error) {
 		if err := s.ReadAccounts(); err != nil {
 			return nil, err
 		}
+		s.list.good.Store(new(s.list.read))
 	}
-	tokens, err := token.Open(ctx, s.store, s.folder.file(tokenFile))
-	if err != nil {
+	if s.tokens, err = token.Open(ctx, s.store, s.folder.file(tokenFile)); err != nil && !s.canWait(err) {
 		return nil, err
 	}
-	s.recorder, s.alerts = ingest.NewRecorder(s.store, s.labels, s.Log), alert.New(c.Alerts, s.store, s.Log)
+	s.recorder, s.alerts = ingest.NewRecorder(s.sink(), s.labels, s.Log), alert.New(c.Alerts, s.store, s.Log)
 	s.alerts.Lag, s.alerts.Rename = flow.Patience+c.Flush.Duration+time.Second, s.labels.Pseudonyms.Of
 	s.models = models.New(models.Config{Command: s.TrainCommand, Folder: scratch, Zone: zone}, s.store, s.Log)
 	s.uploads = &ingest.Uploads{Store: s.store, Labels: s.labels, Pipeline: s.Pipeline, Limits: c.Limits, Folder: scratch, HasRoom: s.folder.hasRoom, RadioModel: s.models.Radio}
 	a := &api.API{
-		Version: s.Version, Store: s.store, Labels: s.labels, Uploads: s.uploads, Alerts: s.alerts, Models: s.models, Tokens: tokens, Log: s.Log, Zone: zone, Status: s.status, Erase: s.erase, IsSimulated: c.Demo,
+		Version: s.Version, Store: s.store, Labels: s.labels, Uploads: s.uploads, Alerts: s.alerts, Models: s.models, Tokens: s.tokens, Role: c.Role, Log: s.Log, Zone: zone, Status: s.status, Erase: s.erase, IsSimulated: c.Demo,
 	}
 	s.console = &console.Console{API: a}
+	if c.Role == api.Probe {
+		return a.Handler(), nil
+	}
 	return s.console.Handler(a.Handler()), nil
 }
 
@@ -158,8 +172,13 @@ func (s *Server) run(ctx context.Context, listener net.Listener, handler http.Ha
 	group.Go(func() error { return s.serve(ctx, listener, handler) })
 	var background sync.WaitGroup
 	background.Go(func() { s.recorder.Run(ctx, s.config.Flush.Duration) })
-	background.Go(func() { s.alerts.Run(ctx) })
-	background.Go(func() { s.models.Run(ctx) })
+	if s.config.Role == api.Main {
+		background.Go(func() { s.alerts.Run(ctx) })
+		background.Go(func() { s.models.Run(ctx) })
+	}
+	if s.member != nil {
+		background.Go(func() { s.forward(ctx) })
+	}
 	for _, c := range s.chores() {
 		background.Go(func() { s.repeat(ctx, c) })
 	}
@@ -173,6 +192,9 @@ func (s *Server) run(ctx context.Context, listener net.Listener, handler http.Ha
 	background.Wait()
 	if flushErr := s.recorder.Flush(); flushErr != nil {
 		err = errors.Join(err, fmt.Errorf("%d records are lost: %w", s.recorder.Status().Waiting, flushErr))
+	}
+	if s.member != nil {
+		s.leaveCluster(context.WithoutCancel(ctx))
 	}
 	s.Log.Info("stopped")
 	return errors.Join(err, s.saveTemplates(context.WithoutCancel(ctx)))

@@ -2,7 +2,10 @@ package server
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -15,9 +18,11 @@ import (
 	"github.com/qoescope/qoescope/internal/pipeline"
 	"github.com/qoescope/qoescope/internal/quantity"
 	"github.com/qoescope/qoescope/internal/server/api"
+	"github.com/qoescope/qoescope/internal/server/ingest"
 	"github.com/qoescope/qoescope/internal/store"
 	"github.com/qoescope/qoescope/internal/subscriber"
 	"github.com/qoescope/qoescope/internal/subscriber/radius"
+	"github.com/qoescope/qoescope/internal/table"
 )
 
 // leaseMemory is how long an ended lease stays in memory, for the records that come late.
@@ -37,22 +42,55 @@ type sources struct {
 	openFlows      atomic.Int64
 }
 
-func (s *Server) openSources(ctx context.Context) (err error) {
-	c, now := &s.config, time.Now()
+func (s *Server) restoreLeases(ctx context.Context, take func([]subscriber.Lease)) error {
+	now := time.Now()
 	leases, err := s.store.Leases(ctx, store.Range{From: now.Add(-leaseMemory), To: now.Add(quantity.Day)})
-	if err != nil {
-		return err
+	if err == nil {
+		take(leases)
 	}
-	s.labels.Directory.Restore(leases)
+	return err
+}
+
+// A sink takes what the sources give.
+type sink interface {
+	ingest.Saver
+	Write(context.Context, func(*store.Writer) error) error
+}
+
+func (s *Server) sink() sink {
+	if s.member != nil {
+		return s.member.spool
+	}
+	return s.store
+}
+
+func (s *Server) readTemplates(ctx context.Context) (saved []byte, err error) {
+	if s.member == nil {
+		saved, _, err = templates.Get(ctx, s.store, "")
+	} else if saved, err = os.ReadFile(s.folder.file(templatesFile)); errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return saved, err
+}
+
+func (s *Server) writeTemplates(ctx context.Context, saved []byte) error {
+	if s.member == nil {
+		return templates.Save(ctx, s.store, "", saved)
+	}
+	return table.WritePrivate(s.folder.file(templatesFile), saved)
+}
+
+func (s *Server) openSources(ctx context.Context) (err error) {
+	c := &s.config
 	if c.RADIUS.Listen.IsValid() {
 		secret, _ := c.radiusSecret() // it was checked
 		s.radius, err = radius.Listen(radius.Config{Listen: c.RADIUS.Listen.AddrPort, Clients: c.RADIUS.Clients.prefixes(), Secret: secret}, s.labels.Directory, func(leases []subscriber.Lease) error {
-			return s.store.Write(context.WithoutCancel(ctx), func(w *store.Writer) error { return w.AddLeases(leases) })
+			return s.sink().Write(context.WithoutCancel(ctx), func(w *store.Writer) error { return w.AddLeases(leases) })
 		})
 	}
 	if c.Flows.Listen.IsValid() && err == nil {
 		var saved []byte
-		if saved, _, err = templates.Get(ctx, s.store, ""); err == nil {
+		if saved, err = s.readTemplates(ctx); err == nil {
 			s.collector, err = collect.Listen(collect.Config{Listen: c.Flows.Listen.AddrPort, Exporters: c.Flows.Exporters.prefixes(), SamplingRate: c.Flows.SamplingRate}, saved)
 		}
 	}
@@ -102,7 +140,7 @@ func (s *Server) saveTemplates(ctx context.Context) error {
 	if saved == nil {
 		return nil
 	}
-	err := templates.Save(ctx, s.store, "", saved)
+	err := s.writeTemplates(ctx, saved)
 	if err == nil {
 		s.savedTemplates = version
 	}

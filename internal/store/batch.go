@@ -60,11 +60,14 @@ type totalKey struct {
 }
 
 func keyOf(at time.Time, owner *Owner, kind service.Service) totalKey {
-	key := totalKey{start: floor(at.Unix(), bySlice.seconds()), id: idOf(owner.Name), service: kind}
-	for _, group := range owner.Groups {
-		key.membership += idOf(group)
+	return totalKey{floor(at.Unix(), bySlice.seconds()), idOf(owner.Name), kind, membershipOf(owner.Groups)}
+}
+
+func membershipOf(groups []string) (sum int64) {
+	for _, group := range groups {
+		sum += idOf(group)
 	}
-	return key
+	return sum
 }
 
 // compare gives the order in which rows are written, so that a search for one subscriber can skip most.

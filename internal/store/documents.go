@@ -1,10 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql/driver"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 )
@@ -85,7 +85,8 @@ func (c Collection[T]) Delete(w *Writer, names ...string) error {
 
 // Trim keeps the documents with the last so many names, within Edit.
 func (c Collection[T]) Trim(w *Writer, most int) error {
-	return w.tx.Delete(w.ctx, documentsTable, with(fmt.Sprintf("kind = ? AND name <= (SELECT name FROM %s WHERE kind = ? ORDER BY name DESC LIMIT 1 OFFSET %d)", documentsTable, most), c.Kind, c.Kind))
+	names, err := valuesOf[string](w.ctx, w.tx, with("SELECT name FROM "+documentsTable+" WHERE kind = ? ORDER BY name", c.Kind))
+	return cmp.Or(err, c.Delete(w, names[:max(len(names)-most, 0)]...))
 }
 
 // Save is Put in a transaction of its own.

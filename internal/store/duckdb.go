@@ -152,21 +152,6 @@ func (d *duck) acquire() error {
 	return nil
 }
 
-func scan(rows *sql.Rows, err error, into []any, each func() error) error {
-	if err != nil {
-		return err
-	}
-	defer func() { _ = rows.Close() }() // Err tells
-	for rows.Next() {
-		if err := rows.Scan(into...); err != nil {
-			return err
-		} else if err := each(); err != nil {
-			return err
-		}
-	}
-	return rows.Err()
-}
-
 func (d *duck) Query(ctx context.Context, query SQL, into []any, each func() error) error {
 	if err := d.acquire(); err != nil {
 		return err
@@ -189,6 +174,21 @@ func (*duck) Search(column string, ids []int64) SQL {
 	}
 	return sqlf("CASE WHEN get_bit('%s'::BIT, (%s & %d)::INT) = 1 THEN list_contains([%s], %[2]s) ELSE false END", set, column, mask, listOf(ids))
 }
+
+func (*duck) IsShared() bool                                      { return false }
+func (*duck) grain(string) int64                                  { return 1 }
+func (*duck) Settled(_ context.Context, now int64) (int64, error) { return now, nil }
+func (*duck) Purge(context.Context) error                         { return nil }
+
+func (*duck) totals(d Dimension, segments []segment, where []SQL) SQL {
+	parts := make([]SQL, len(segments))
+	for i, s := range segments {
+		parts[i] = join(" AND ", append([]SQL{s.has().around("SELECT * FROM "+totalsTable(d, s.level)+" WHERE ", "")}, where...)...)
+	}
+	return join(" UNION ALL ", parts...).around("(", ") WHERE true")
+}
+
+func (*duck) slices(s span) SQL { return s.has().around(slicesTable+" WHERE ", "") }
 
 func (d *duck) exec(ctx context.Context, statements string) error {
 	if err := d.acquire(); err != nil {

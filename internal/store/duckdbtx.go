@@ -7,6 +7,7 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
+	"time"
 
 	"github.com/duckdb/duckdb-go/v2"
 )
@@ -17,7 +18,7 @@ type duckTransaction struct {
 	appenders map[string]*duckdb.Appender
 }
 
-func (d *duck) Begin(ctx context.Context) (Transaction, error) {
+func (d *duck) Begin(ctx context.Context, _ int64) (Transaction, error) {
 	if err := d.acquire(); err != nil {
 		return nil, err
 	}
@@ -76,6 +77,15 @@ func (t *duckTransaction) exec(ctx context.Context, statement SQL) error {
 
 func (t *duckTransaction) Delete(ctx context.Context, table string, where SQL) error {
 	return t.exec(ctx, where.around("DELETE FROM "+table+" WHERE ", ""))
+}
+
+func (t *duckTransaction) Expire(ctx context.Context, table string, where SQL) error {
+	return t.Delete(ctx, table, where)
+}
+
+// Claim finds nothing, since one process has the file and knows what it has committed.
+func (*duckTransaction) Claim(context.Context, time.Time, ...int64) (map[int64]bool, error) {
+	return nil, nil
 }
 
 // Commit is not interrupted, since nobody would know whether it had taken effect.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -48,19 +49,24 @@ func (w *Writer) erase(names []string) (wasFound bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	ratings, err := w.ratingsOfSessionsOf(ues)
 	remove := func(table string, where SQL) {
-		var rows int
-		err = cmp.Or(err, w.tx.Query(w.ctx, where.around("SELECT count(*) FROM "+table+" WHERE ", ""), []any{&rows}, nothing), w.tx.Delete(w.ctx, table, where))
-		wasFound = wasFound || rows > 0
+		rows, countErr := countOf(w.ctx, w.tx, table, where)
+		err, wasFound = cmp.Or(err, countErr, w.tx.Delete(w.ctx, table, where)), wasFound || rows > 0
 	}
-	remove(ratingsTable, ofSessionsOf(ues)) // while the rows that say whose a session is are there
+	// Rows go before those that say whose they are, so that an erasure that was cut short can be repeated.
+	if ratings != nil {
+		remove(ratingsTable, oneOf("id", ratings).around("ue = '' AND ", ""))
+	}
+	radio := []string{ratingsTable, countersTable, sessionsTable}
+	for _, table := range radio {
+		remove(table, ownedBy(ues))
+	}
 	for _, t := range Schema() {
 		switch {
 		case t.Name == slicesTable:
 			remove(t.Name, join(" OR ", append(asServer, named)...))
-		case t.Name == countersTable || t.Name == ratingsTable || t.Name == sessionsTable:
-			remove(t.Name, ownedBy(ues))
-		case !strings.HasPrefix(t.Name, "totals_") || strings.HasPrefix(t.Name, "totals_"+string(Subscribers)):
+		case !slices.Contains(radio, t.Name) && (t.dimension == "" || t.dimension == Subscribers):
 			remove(t.Name, named)
 		}
 	}
@@ -89,16 +95,26 @@ func ownedBy(ues []string) SQL {
 	return oneOf("id", ids)
 }
 
-// ofSessionsOf is the condition on ratings that they name no UE, but a session of one of these.
-func ofSessionsOf(ues []string) SQL {
-	var where []SQL
+// A session that no column names is called by its UE and its start.
+var unnamedSession = regexp.MustCompile(`^(.*)@\d{4}-\d\d-\d\dt\d\d:\d\d:\d\dz$`)
+
+// ratingsOfSessionsOf returns the ids of the ratings that name no UE, but a session of one of these.
+func (w *Writer) ratingsOfSessionsOf(ues []string) (ids []int64, err error) {
+	own := map[string]bool{}
+	var session string
 	for _, table := range []string{countersTable, sessionsTable} {
-		where = append(where, ownedBy(ues).around("lower(session) IN (SELECT lower(session) FROM "+table+" WHERE ", ")"))
+		err = cmp.Or(err, w.tx.Query(w.ctx, ownedBy(ues).around("SELECT DISTINCT session FROM "+table+" WHERE ", ""), []any{&session}, func() error {
+			own[strings.ToLower(session)] = true
+			return nil
+		}))
 	}
-	// A session that no column names is called by its UE and its start.
-	const start = "@____-__-__t__:__:__z"
-	for _, ue := range ues {
-		where = append(where, with("lower(session) LIKE ? AND lower(left(session, ?)) = lower(?)", "%"+start, -len(start), ue))
-	}
-	return join(" OR ", where...).around("ue = '' AND (", ")")
+	var id int64
+	err = cmp.Or(err, w.tx.Query(w.ctx, with("SELECT DISTINCT id, session FROM "+ratingsTable+" WHERE ue = ''"), []any{&id, &session}, func() error {
+		session = strings.ToLower(session)
+		if ue := unnamedSession.FindStringSubmatch(session); own[session] || ue != nil && slices.ContainsFunc(ues, func(one string) bool { return strings.EqualFold(one, ue[1]) }) {
+			ids = append(ids, id)
+		}
+		return nil
+	}))
+	return ids, err
 }

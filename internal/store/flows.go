@@ -17,9 +17,9 @@ type Flow struct {
 	Total
 }
 
-func slicesIn(r Range, where ...SQL) SQL {
-	s := r.span(bySlice.seconds())
-	return join(" AND ", append([]SQL{sqlf("SELECT * FROM %s WHERE start >= %d AND start < %d", slicesTable, s.from, s.to)}, where...)...).around("(", ")")
+// slicesIn is rowsOf for slices.
+func (s *Store) slicesIn(r Range, where ...SQL) SQL {
+	return join(" AND ", append([]SQL{s.engine.slices(r.span(bySlice.seconds()))}, where...)...)
 }
 
 // Flows returns those of a subscriber, or to a server network, or all. The filter has no group.
@@ -28,7 +28,7 @@ func (s *Store) Flows(ctx context.Context, r Range, f Filter, network string, l 
 	if network != "" {
 		where = append(where, sqlf("network = %d", idOf(network)))
 	}
-	keys, err := s.rank(ctx, "flow", slicesIn(r, where...), l)
+	keys, err := s.rank(ctx, "flow", s.slicesIn(r, where...), l)
 	if keys == nil {
 		return nil, err
 	}
@@ -36,7 +36,7 @@ func (s *Store) Flows(ctx context.Context, r Range, f Filter, network string, l 
 	var key int64
 	var one Flow
 	var m measures
-	query := slicesIn(r, append(where, s.engine.Search("flow", keys))...).around(
+	query := s.slicesIn(r, append(where, s.engine.Search("flow", keys))...).around(
 		"SELECT flow, max(name), max(client), min(server), min(client_port), min(server_port), min(protocol), max(domain), min(probe), max(model), max(app), min(service), min(source), "+merged+" FROM ", " GROUP BY flow")
 	into := m.after(&key, &one.Subscriber, &one.Client, &one.Server, &one.ClientPort, &one.ServerPort, &one.Protocol, &one.Domain, &one.Probe, &one.Model, &one.App, &one.Service, &one.Source)
 	err = s.engine.Query(ctx, query, into, func() error {

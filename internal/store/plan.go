@@ -24,6 +24,8 @@ func (r Range) span(step int64) span {
 // InSlices widens the range to whole slices.
 func (r Range) InSlices() Range { return r.span(bySlice.seconds()).toRange() }
 
+func (s span) has() SQL { return sqlf("start >= %d AND start < %d", s.from, s.to) }
+
 func (s span) toRange() Range { return Range{time.Unix(s.from, 0).UTC(), time.Unix(s.to, 0).UTC()} }
 
 // A segment is the part of a range that one level answers.
@@ -94,16 +96,12 @@ func (s *Store) segmentsOf(ranges ...Range) (segments []segment) {
 	return segments
 }
 
-// rowsOf selects from every segment's table.
-func rowsOf(d Dimension, segments []segment, where ...SQL) SQL {
+// rowsOf returns what follows FROM for some segments' totals. It ends in a condition.
+func (s *Store) rowsOf(d Dimension, segments []segment, where ...SQL) SQL {
 	if segments == nil {
 		segments = []segment{{}}
 	}
-	parts := make([]SQL, len(segments))
-	for i, s := range segments {
-		parts[i] = join(" AND ", append([]SQL{sqlf("SELECT * FROM %s WHERE start >= %d AND start < %d", totalsTable(d, s.level), s.from, s.to)}, where...)...)
-	}
-	return join(" UNION ALL ", parts...).around("(", ")")
+	return s.engine.totals(d, segments, where)
 }
 
 // Step returns the shortest of the usual steps that gives no more than some points, or a day.

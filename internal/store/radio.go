@@ -115,8 +115,7 @@ func (s *Store) Ratings(ctx context.Context, most int) (all []radio.Rating, err 
 
 // LastRated returns when the latest ratings were stored, or the zero time.
 func (s *Store) LastRated(ctx context.Context) (time.Time, error) {
-	var batch int64
-	err := s.engine.Query(ctx, sqlf("SELECT coalesce(max(batch), %d) FROM %s", int64(none), ratingsTable), []any{&batch}, nothing)
+	batch, err := extreme(ctx, s.engine, "max(batch)", with(ratingsTable), none)
 	return timeOf(batch), err
 }
 

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -59,6 +60,10 @@ func (s *Store) Expire(ctx context.Context) (used int64, err error) {
 	const mostCopied = 1 << 30
 	limit := s.config.Retention.Bytes
 	err = s.alone(ctx, func() error {
+		// What the last pass let expire goes only now, when every reader has learnt of it.
+		if err := s.engine.Purge(ctx); err != nil {
+			return err
+		}
 		if used, err = s.shrink(ctx, limit); err != nil || used <= limit || used > mostCopied {
 			return err
 		} else if err := s.scrub(ctx); err != nil {
@@ -77,28 +82,40 @@ func (s *Store) shrink(ctx context.Context, limit int64) (used int64, err error)
 	for factor, isKnown := 1.0, false; factor > leastFactor; factor *= shrinking {
 		isDue := false
 		for i, e := range expiries {
+			where := e.expiring(cutoffs[i])
+			if cutoffs[i] = floor(now-int64(float64(e.age.Microseconds())*math.Pow(factor, e.yielding)), s.engine.grain(e.table)); factor == 1 {
+				where.Text += fmt.Sprint(" AND batch < ", cutoffs[i]) // so that the usual pass reads next to nothing
+			}
 			if !isKnown {
-				query := e.expiring(cutoffs[i]).around(fmt.Sprintf("SELECT coalesce(min(batch), %d) FROM %s WHERE ", int64(none), e.table), "")
-				if err := s.engine.Query(ctx, query, []any{&oldest[i]}, nothing); err != nil {
+				if oldest[i], err = extreme(ctx, s.engine, "min(batch)", where.around(e.table+" WHERE ", ""), none); err != nil {
 					return 0, err
 				}
 			}
-			cutoffs[i] = now - int64(float64(e.age.Microseconds())*math.Pow(factor, e.yielding))
 			isDue = isDue || oldest[i] < cutoffs[i]
 		}
-		if isKnown = !isDue; isDue {
+		if isKnown = !isDue && factor < 1; isDue {
 			if err := s.expire(ctx, expiries, cutoffs); err != nil {
 				return 0, err
 			}
 		}
 		if isDue || factor == 1 {
 			var live int64
-			if used, live, err = s.engine.Size(ctx); err != nil || used <= limit || live <= limit/10*9 {
+			if used, live, err = s.size(ctx, limit); err != nil || used <= limit || live <= limit/10*9 {
 				break
 			}
 		}
 	}
 	return used, err
+}
+
+// size doesn't let deletions wait where the database is over its limit.
+func (s *Store) size(ctx context.Context, limit int64) (used, live int64, err error) {
+	if used, live, err = s.engine.Size(ctx); err != nil || used <= limit || !s.IsShared() {
+		return used, live, err
+	} else if err := s.engine.Purge(ctx); err != nil {
+		return 0, 0, err
+	}
+	return s.engine.Size(ctx)
 }
 
 // expiring is the condition on the rows from a batch on that can expire at all.
@@ -112,7 +129,7 @@ func (e *expiry) expiring(from int64) SQL {
 func (s *Store) expire(ctx context.Context, expiries []expiry, cutoffs []int64) error {
 	s.editing.Lock()
 	defer s.editing.Unlock()
-	w, err := s.begin(ctx)
+	w, err := s.beginAlone(ctx)
 	if err != nil {
 		return err
 	}
@@ -123,19 +140,20 @@ func (s *Store) expire(ctx context.Context, expiries []expiry, cutoffs []int64) 
 	return s.commitState(w, next, func() error {
 		for i, e := range expiries {
 			where := e.expiring(0).around("", fmt.Sprintf(" AND batch < %d", cutoffs[i]))
+			var err error
 			switch {
-			case e.table == leasesTable: // an open one stays, however old
-				const lease = "session, network, first_at"
-				where = where.around("("+lease+") IN (SELECT "+lease+" FROM "+leasesTable+" WHERE ", fmt.Sprintf(" AND last_at < %d)", int64(none)))
+			case e.table == leasesTable:
+				err = w.renewLeases(cutoffs[i])
 			case e.table == countersTable: // those that were rated are what models learn from, and last as the ratings do
-				where.Text += fmt.Sprintf(" AND (NOT %s OR batch < %d)", ratedCounters, cutoffs[slices.IndexFunc(expiries, func(e expiry) bool { return e.table == ratingsTable })])
+				var rated []int64
+				if rated, err = valuesOf[int64](ctx, w.tx, where.around("SELECT DISTINCT id FROM "+e.table+" WHERE ", " AND "+ratedCounters)); rated != nil {
+					where.Text += fmt.Sprintf(" AND (NOT (%s) OR batch < %d)", oneOf("id", rated).Text, cutoffs[slices.IndexFunc(expiries, func(e expiry) bool { return e.table == ratingsTable })])
+				}
 			case e.level >= 0 && e.level < byDay: // a total stays until the next level has it, or would have dropped it
 				where.Text += fmt.Sprintf(" AND (start < %d OR batch < %d)", next.Marks[e.level+1], cutoffs[len(cutoffs)-1])
-				if err := w.noteLosses(e, where, next.Lost[e.level]); err != nil {
-					return err
-				}
+				err = w.noteLosses(e, where, next.Lost[e.level])
 			}
-			if err := w.tx.Delete(ctx, e.table, where); err != nil {
+			if err := cmp.Or(err, w.tx.Expire(ctx, e.table, where)); err != nil {
 				return err
 			}
 		}

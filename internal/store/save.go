@@ -11,10 +11,10 @@ import (
 func (s *Store) Save(ctx context.Context, b *Batch) error {
 	return s.Write(ctx, func(w *Writer) error {
 		if b.tried != nil {
-			var rows int
-			query := sqlf("SELECT count(*) FROM (SELECT batch FROM %s UNION ALL SELECT batch FROM %s) WHERE batch = %d", slicesTable, pagesTable, b.tried)
-			if err := w.tx.Query(ctx, query, []any{&rows}, nothing); err != nil || rows > 0 {
-				return err
+			for _, table := range []string{slicesTable, pagesTable} {
+				if rows, err := countOf(ctx, w.tx, table, sqlf("batch = %d", b.tried)); err != nil || rows > 0 {
+					return err
+				}
 			}
 		}
 		b.tried = w.batch
@@ -96,11 +96,16 @@ func (w *Writer) totalsAt(d Dimension, l level) *totalsWriter {
 
 func (w *totalsWriter) add(key totalKey, t *totalRow) error {
 	if next := w.level + 1; next < levels && key.start < w.marks[next] {
-		w.late.add(totalKey{floor(key.start, next.seconds()), key.id, key.service, key.membership}, t.name, t.groups, &t.Total)
+		w.addLate(key, t)
 	}
 	m := t.measures(w.room[:0])
 	w.room = m.counts
 	return w.addTotal(w.table, w.batch, key, clean(t.name), joinGroups(t.groups), &m)
+}
+
+func (w *totalsWriter) addLate(key totalKey, t *totalRow) {
+	key.start = floor(key.start, (w.level + 1).seconds())
+	w.late.add(key, t.name, t.groups, &t.Total)
 }
 
 func (w *totalsWriter) close() error {

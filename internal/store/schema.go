@@ -4,6 +4,7 @@ package store
 
 import (
 	"strings"
+	"sync"
 
 	"github.com/cespare/xxhash/v2"
 )
@@ -64,12 +65,24 @@ type Table struct {
 	Changes bool
 	// IsSearched says that lists pick a few of its rows from everywhere, for which its text is better left uncompressed.
 	IsSearched bool
+
+	// dimension is "" but for totals.
+	dimension Dimension
+	level     level
 }
 
 // A Column is one of a table's.
 type Column struct {
 	Name string
 	Type Type
+}
+
+func (t *Table) columnNames() []string {
+	names := make([]string, len(t.Columns))
+	for i, c := range t.Columns {
+		names[i] = c.Name
+	}
+	return names
 }
 
 // newTable takes names, each with ":t" after it for text and ":b" for bytes.
@@ -96,7 +109,19 @@ const (
 
 // Schema returns every table. In those that are about a subscriber, id is the hash of the name.
 // A start is in seconds since 1970, and other times are in microseconds.
-func Schema() []Table {
+func Schema() []Table { return schema() }
+
+func tableNamed(name string) *Table { return tablesByName()[name] }
+
+var tablesByName = sync.OnceValue(func() map[string]*Table {
+	all := map[string]*Table{}
+	for i, t := range Schema() {
+		all[t.Name] = &Schema()[i]
+	}
+	return all
+})
+
+var schema = sync.OnceValue(func() []Table {
 	measures := " " + strings.Join(summed[:], " ") + " first_at last_at min_rtt lowest counts:t"
 	documents := newTable(documentsTable, "kind:t name:t id body:b")
 	documents.Changes = true
@@ -113,12 +138,12 @@ func Schema() []Table {
 	for _, d := range dimensions {
 		for l := range levels {
 			totals := newTable(totalsTable(d, l), "start id name:t service member_of:t"+measures)
-			totals.IsSearched = d == Subscribers
+			totals.IsSearched, totals.dimension, totals.level = d == Subscribers, d, l
 			tables = append(tables, totals)
 		}
 	}
 	return tables
-}
+})
 
 // idOf stands for a name wherever rows are grouped or searched. Nobody's is 0.
 func idOf(name string) int64 {

@@ -41,7 +41,7 @@ func (s *Store) Series(ctx context.Context, d Dimension, asked Range, f Filter, 
 		seconds = ceil(seconds, (l + 1).seconds())
 	}
 	series := &Series{Range: covered.toRange(), Step: time.Duration(seconds) * time.Second}
-	return series, s.gather(ctx, periodOf(seconds), rowsOf(d, segments, f.conditions()...), func(start int64) *Row {
+	return series, s.gather(ctx, periodOf(seconds), s.rowsOf(d, segments, f.conditions()...), func(start int64) *Row {
 		if n := len(series.Points); n == 0 || series.Points[n-1].Start.Unix() != start {
 			series.Points = append(series.Points, Point{Start: time.Unix(start, 0).UTC()})
 		}
@@ -57,7 +57,7 @@ func (s *Store) Hours(ctx context.Context, d Dimension, r Range, f Filter) (map[
 	var start int64
 	var kind service.Service
 	var b Brief
-	query := rowsOf(d, st.cover(r.span(byHour.seconds()), byHour), f.conditions()...).around("SELECT "+periodOf(byHour.seconds())+" AS period, service"+briefed+" FROM ", " GROUP BY period, service")
+	query := s.rowsOf(d, st.cover(r.span(byHour.seconds()), byHour), f.conditions()...).around("SELECT "+periodOf(byHour.seconds())+" AS period, service"+briefed+" FROM ", " GROUP BY period, service")
 	return hours, s.engine.Query(ctx, query, b.after(&start, &kind), func() error {
 		if hours[start] == nil {
 			hours[start] = map[service.Service]Brief{}

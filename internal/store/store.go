@@ -54,33 +54,75 @@ const settling = 2 * time.Minute
 
 // New takes over an engine.
 func New(ctx context.Context, engine Engine, config Config) (*Store, error) {
-	if config.Now == nil {
-		config.Now = time.Now
-	}
-	s := &Store{engine: engine, config: config, upkeep: make(chan struct{}, 1)}
-	if err := s.load(ctx); err != nil {
+	s := Join(engine, config)
+	if err := s.Load(ctx); err != nil {
 		return nil, errors.Join(err, engine.Close())
 	}
 	return s, nil
 }
 
-func (s *Store) load(ctx context.Context) error {
-	found, isFound, err := stateDocuments.Get(ctx, s, "")
-	switch {
-	case err != nil:
-		return fmt.Errorf("not a qoescope database (%w); give the folder or backup that serve wrote", err)
-	case found.Version > Version:
-		return fmt.Errorf("its format is %d, and this release reads up to %d; upgrade qoescope", found.Version, Version)
-	case isFound:
-		s.state, s.marks = found, found.Marks
-		return s.engine.Query(ctx, sqlf("SELECT coalesce(max(batch), 0) FROM %s", totalsTable(Services, bySlice)), []any{&s.lastBatch}, nothing)
+// Join is New without a word to the engine, which may be away. Totals can be read only after Load.
+func Join(engine Engine, config Config) *Store {
+	if config.Now == nil {
+		config.Now = time.Now
 	}
-	s.state = state{Version: Version, Marks: [levels]int64{none}}
-	for l := byMinute; l < levels; l++ {
-		s.state.Marks[l] = floor(s.config.Now().Add(-settling).Unix(), l.seconds())
+	return &Store{engine: engine, config: config, upkeep: make(chan struct{}, 1)}
+}
+
+// IsShared says that other processes write to it too.
+func (s *Store) IsShared() bool { return s.engine.IsShared() }
+
+// Load reads which level has which periods. Where another process rolls up and expires, it must be called several times a minute.
+func (s *Store) Load(ctx context.Context) error {
+	found, isFound, err := s.readState(ctx, s)
+	if err != nil {
+		return err
 	}
-	s.marks = s.state.Marks
-	return stateDocuments.Save(ctx, s, "", s.state)
+	if s.adopt(found); s.IsShared() {
+		return nil
+	} else if !isFound {
+		return stateDocuments.Save(ctx, s, "", found)
+	}
+	s.lastBatch, err = extreme(ctx, s.engine, "max(batch)", with(totalsTable(Services, bySlice)), 0)
+	return err
+}
+
+func (s *Store) adopt(st state) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.state, s.marks = st, st.Marks
+}
+
+func (s *Store) readState(ctx context.Context, from Source) (st state, isFound bool, err error) {
+	all, err := stateDocuments.All(ctx, from)
+	if err != nil && !s.IsShared() {
+		err = fmt.Errorf("not a qoescope database (%w); give the folder or backup that serve wrote", err)
+	}
+	for _, one := range all {
+		if one.Version > Version {
+			err = fmt.Errorf("its format is %d, and this release reads up to %d; upgrade qoescope", one.Version, Version)
+		} else if one.Marks[bySlice] == none {
+			st, isFound = one, true
+		}
+	}
+	if first := s.config.Now().UnixMicro(); !isFound && err == nil {
+		if s.IsShared() { // others may have begun to write, before any roll-up
+			first, err = extreme(ctx, from.reader(), "min(batch)", with(transactionsTable), first)
+			first -= unsettled.Microseconds()
+		}
+		st = state{Version: Version, Marks: marksAt(first)}
+	}
+	for _, one := range all { // a history that was copied in has a state without marks
+		for l, lost := range one.Lost {
+			for day, until := range lost {
+				if st.Lost[l] == nil {
+					st.Lost[l] = map[int64]int64{}
+				}
+				st.Lost[l][day] = max(st.Lost[l][day], until)
+			}
+		}
+	}
+	return st, isFound, err
 }
 
 func nothing() error { return nil }
@@ -115,14 +157,35 @@ type Writer struct {
 }
 
 func (s *Store) begin(ctx context.Context) (*Writer, error) {
-	tx, err := s.engine.Begin(ctx)
+	batch := s.nextBatch()
+	tx, err := s.engine.Begin(ctx, batch)
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{ctx: ctx, store: s, tx: tx, batch: s.nextBatch()}
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	w.marks = s.marks
+	w := &Writer{ctx: ctx, store: s, tx: tx, batch: batch, marks: marksAt(batch)}
+	if !s.IsShared() {
+		s.mutex.Lock()
+		defer s.mutex.Unlock()
+		w.marks = s.marks
+	}
+	return w, nil
+}
+
+// beginAlone is begin for whoever holds upkeep. In a shared store it also ends an earlier holder's transaction, and takes up the state that is then stored.
+func (s *Store) beginAlone(ctx context.Context) (*Writer, error) {
+	w, err := s.begin(ctx)
+	if err != nil || !s.IsShared() {
+		return w, err
+	}
+	var st state
+	if _, err = w.tx.Claim(ctx, time.Now().Add(-time.Hour), idOf("upkeep")); err == nil {
+		st, _, err = s.readState(ctx, w)
+	}
+	if err != nil {
+		w.tx.Rollback()
+		return nil, err
+	}
+	s.adopt(st)
 	return w, nil
 }
 
@@ -158,7 +221,11 @@ func (s *Store) Import(ctx context.Context, write func(*Writer) error) error {
 		if err := s.checkRoom(); err != nil {
 			return err
 		}
-		return s.transact(ctx, write)
+		w, err := s.beginAlone(ctx)
+		if err != nil {
+			return err
+		}
+		return w.finish(write)
 	})
 }
 

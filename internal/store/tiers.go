@@ -21,7 +21,11 @@ func (w *Writer) AddTier(t *Tier) error {
 
 // Tiers returns those of the latest run, or of one tier in it. The filter has no service and no group.
 func (s *Store) Tiers(ctx context.Context, f Filter, tier string, l Listing) (all []Tier, err error) {
-	where := append(f.conditions(), with(latestTiers))
+	latest, err := s.latestTiers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	where := append(f.conditions(), latest)
 	if tier != "" {
 		where = append(where, with("tier = ?", tier))
 	}
@@ -36,7 +40,10 @@ func (s *Store) Tiers(ctx context.Context, f Filter, tier string, l Listing) (al
 	return all, err
 }
 
-const latestTiers = "batch = (SELECT max(batch) FROM " + tiersTable + ")"
+func (s *Store) latestTiers(ctx context.Context) (SQL, error) {
+	batch, err := extreme(ctx, s.engine, "max(batch)", with(tiersTable), 0)
+	return sqlf("batch = %d", batch), err
+}
 
 // A TierSize is how many subscribers are in one.
 type TierSize struct {
@@ -47,7 +54,11 @@ type TierSize struct {
 // TierSizes returns those of the latest run, the largest first.
 func (s *Store) TierSizes(ctx context.Context) (all []TierSize, err error) {
 	var size TierSize
-	query := with("SELECT tier, count(*) AS size FROM " + tiersTable + " WHERE " + latestTiers + " GROUP BY tier ORDER BY size DESC, tier")
+	latest, err := s.latestTiers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	query := latest.around("SELECT tier, count(*) AS size FROM "+tiersTable+" WHERE ", " GROUP BY tier ORDER BY size DESC, tier")
 	err = s.engine.Query(ctx, query, []any{&size.Tier, &size.Subscribers}, func() error {
 		all = append(all, size)
 		return nil

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"database/sql/driver"
+	"fmt"
 	"math"
 	"strings"
 	"time"
@@ -222,11 +223,34 @@ func (m *measures) appendTo(row []driver.Value) []driver.Value {
 }
 
 // merged selects a group's measures, all but the brief.
-const merged = "min(first_at), max(last_at), min(min_rtt), min(lowest), string_agg(counts, '')"
+const (
+	merged       = "min(first_at), max(last_at), min(min_rtt), min(lowest), " + joinedCounts
+	joinedCounts = "string_agg(counts, '')"
+)
+
+// counts takes a cell, or a list of keys and then their counts.
+type counts []byte
+
+func (c *counts) Scan(cell any) error {
+	switch cell := cell.(type) {
+	case string:
+		*c = append((*c)[:0], cell...)
+	case []byte:
+		*c = append((*c)[:0], cell...)
+	case []uint64:
+		*c = (*c)[:0]
+		for i, key := range cell[:len(cell)/2] {
+			*c = appendNumber(appendNumber(*c, key), cell[len(cell)/2+i])
+		}
+	default:
+		return fmt.Errorf("a total's counts are a %T", cell)
+	}
+	return nil
+}
 
 // after returns where to scan a row that ends with merged.
 func (m *measures) after(into ...any) []any {
-	return append(into, &m.first, &m.last, &m.minRTT, &m.lowest, &m.counts)
+	return append(into, &m.first, &m.last, &m.minRTT, &m.lowest, (*counts)(&m.counts))
 }
 
 func (m *measures) total() (t Total) {

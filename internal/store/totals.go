@@ -67,7 +67,7 @@ func (s *Store) rank(ctx context.Context, key string, rows SQL, l Listing) ([]in
 	order := map[Order]string{MostFailures: "sum(failed_connections) DESC, "}[l.Order] + bytes + " DESC"
 	if l.Order == WorstFirst {
 		// Most pages are filled by what has a score, which takes half the time to rank.
-		scored := rows.around("(SELECT * FROM ", " WHERE full_s + partial_s > 0)")
+		scored := rows.around("", " AND full_s + partial_s > 0")
 		if keys, err := s.rankBy(ctx, key, worstFirst, scored, l); err != nil || l.Evidence >= time.Second || len(keys) == l.Limit && !slices.Contains(keys, 0) {
 			return keys, err
 		}
@@ -76,23 +76,17 @@ func (s *Store) rank(ctx context.Context, key string, rows SQL, l Listing) ([]in
 	return s.rankBy(ctx, key, order, rows, l)
 }
 
-func (s *Store) rankBy(ctx context.Context, key, order string, rows SQL, l Listing) (keys []int64, err error) {
+func (s *Store) rankBy(ctx context.Context, key, order string, rows SQL, l Listing) ([]int64, error) {
 	having := ""
 	if l.Evidence > 0 {
 		having = fmt.Sprintf(" HAVING %s >= %d", scoredSeconds, l.Evidence/time.Second)
 	}
-	var one int64
-	err = s.engine.Query(ctx, rows.around("SELECT "+key+" FROM ", fmt.Sprintf(" GROUP BY %s%s ORDER BY %[1]s = 0, %[3]s, %[1]s LIMIT %[4]d OFFSET %d", key, having, order, l.Limit, l.Offset)),
-		[]any{&one}, func() error {
-			keys = append(keys, one)
-			return nil
-		})
-	return keys, err
+	return valuesOf[int64](ctx, s.engine, rows.around("SELECT "+key+" FROM ", fmt.Sprintf(" GROUP BY %s%s ORDER BY %[1]s = 0, %[3]s, %[1]s LIMIT %[4]d OFFSET %d", key, having, order, l.Limit, l.Offset)))
 }
 
 // A total of page loads alone has no last packet.
 const (
-	lastSeen     = "greatest(last_at / 1e9, start)"
+	lastSeen     = "greatest(last_at / 1e9, start / 1)"
 	latestGroups = "argMax(member_of, " + lastSeen + ")"
 )
 
@@ -140,7 +134,7 @@ func (s *Store) List(ctx context.Context, d Dimension, asked Range, f Filter, l 
 	covered, segments := st.plan(asked.span(bySlice.seconds()), byDay)
 	ids, err := []int64{idOf(f.Name)}, error(nil)
 	if f.Name == "" {
-		ids, err = s.rank(ctx, "id", rowsOf(d, segments, f.conditions()...), l)
+		ids, err = s.rank(ctx, "id", s.rowsOf(d, segments, f.conditions()...), l)
 	}
 	if err != nil || ids == nil {
 		return nil, covered.toRange(), err
@@ -149,7 +143,7 @@ func (s *Store) List(ctx context.Context, d Dimension, asked Range, f Filter, l 
 	for i, id := range ids {
 		places[id] = i
 	}
-	err = s.gather(ctx, "id", rowsOf(d, segments, append(f.conditions(), s.engine.Search("id", ids))...), func(id int64) *Row { return &rows[places[id]] })
+	err = s.gather(ctx, "id", s.rowsOf(d, segments, append(f.conditions(), s.engine.Search("id", ids))...), func(id int64) *Row { return &rows[places[id]] })
 	return slices.DeleteFunc(rows, func(r Row) bool { return r.Services == nil }), covered.toRange(), err
 }
 
@@ -174,7 +168,7 @@ type Summary struct {
 // Summaries returns every name's over some ranges together.
 func (s *Store) Summaries(ctx context.Context, d Dimension, ranges []Range, f Filter) (all []Summary, err error) {
 	segments := s.segmentsOf(ranges...)
-	err = s.eachSummary(ctx, "id", latestGroups, rowsOf(d, segments, f.conditions()...), func(_ int64, one Summary) { all = append(all, one) })
+	err = s.eachSummary(ctx, "id", latestGroups, s.rowsOf(d, segments, f.conditions()...), func(_ int64, one Summary) { all = append(all, one) })
 	return all, err
 }
 
@@ -184,7 +178,7 @@ func (s *Store) Users(ctx context.Context, networks []string, r Range, f Filter)
 	for _, network := range networks {
 		names[idOf(network)] = network
 	}
-	rows := slicesIn(r, append(f.conditions(), oneOf("network", slices.Collect(maps.Keys(names))))...)
+	rows := s.slicesIn(r, append(f.conditions(), oneOf("network", slices.Collect(maps.Keys(names))))...)
 	err := s.eachSummary(ctx, "network", "''", rows, func(network int64, one Summary) { users[names[network]] = append(users[names[network]], &one) })
 	return users, err
 }
@@ -195,7 +189,7 @@ func (s *Store) eachSummary(ctx context.Context, keyColumn, groupsColumn string,
 	var one Summary
 	var groups string
 	into, columns := one.after(&key, &one.Name, &groups), "SELECT "+keyColumn+", min(name), "+groupsColumn+briefed
-	return s.engine.Query(ctx, rows.around(columns+" FROM ", " WHERE id != 0 GROUP BY id, "+keyColumn), into, func() error {
+	return s.engine.Query(ctx, rows.around(columns+" FROM ", " AND id != 0 GROUP BY "+strings.TrimSuffix("id, "+keyColumn, ", id")), into, func() error {
 		one.Groups = splitGroups(groups)
 		each(key, one)
 		return nil
@@ -210,7 +204,7 @@ func (s *Store) EachUse(ctx context.Context, r Range, each func(subscriber strin
 	var kind service.Service
 	var m measures
 	for part := range parts {
-		query := rowsOf(Subscribers, segments, sqlf("id != 0 AND abs(id %% %d) = %d", parts, part)).around("SELECT min(name), service, "+merged+" FROM ", " GROUP BY id, service ORDER BY id, service")
+		query := s.rowsOf(Subscribers, segments, sqlf("id != 0 AND abs(id %% %d) = %d", parts, part)).around("SELECT min(name), service, "+merged+" FROM ", " GROUP BY id, service ORDER BY id, service")
 		if err := s.engine.Query(ctx, query, m.after(&name, &kind), func() error { return each(name, kind, new(m.total())) }); err != nil {
 			return err
 		}

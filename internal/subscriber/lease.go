@@ -44,7 +44,16 @@ func (l *Lease) until() packet.Time {
 }
 
 // Restore takes back stored leases, in any order. If those that ended before some time are left out, call Expire with that time.
-func (d *Directory) Restore(leases []Lease) {
+func (d *Directory) Restore(leases []Lease) { d.takeIn(leases, true) }
+
+// Learn is Restore for leases that are news from elsewhere, or known already. Their sessions are their own hearers' to end.
+func (d *Directory) Learn(leases []Lease) {
+	if len(leases) > 0 {
+		d.takeIn(leases, false)
+	}
+}
+
+func (d *Directory) takeIn(leases []Lease, isRestored bool) {
 	leases = slices.Clone(leases)
 	slices.SortFunc(leases, func(a, b Lease) int {
 		if order := a.From.Compare(b.From); order != 0 {
@@ -65,7 +74,11 @@ func (d *Directory) Restore(leases []Lease) {
 		b.restore(l, who)
 		b.changing.Unlock()
 		b.changed = b.changed[:0]
-		b.markRestored(s)
+		if isRestored {
+			b.markRestored(s)
+		} else if l.from < s.heard {
+			continue
+		}
 		if s.who, s.heard = who, max(s.heard, l.from); !l.isOpen() {
 			s.heard = max(s.heard, l.until)
 		}

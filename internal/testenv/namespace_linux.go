@@ -4,7 +4,9 @@ import (
 	"errors"
 	"net"
 	"os"
+	"os/exec"
 	"runtime"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -52,3 +54,6 @@ func (n *Namespace) Sender(name string) func(frame []byte) {
 		}
 	}
 }
+
+// endWithUs spares the machine a server that a test's panic would leave behind.
+func endWithUs(c *exec.Cmd) { c.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} }

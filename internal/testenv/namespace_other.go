@@ -2,6 +2,11 @@
 
 package testenv
 
-import "errors"
+import (
+	"errors"
+	"os/exec"
+)
 
 func inNamespace(string, func() error) error { return errors.ErrUnsupported }
+
+func endWithUs(*exec.Cmd) {}

@@ -123,6 +123,8 @@ type Alerts struct {
 	usuals  map[string]usuals // by what they are of
 	// examined has when a broken rule and subject was last found to be no alert.
 	examined map[string]time.Time
+	// hearingSince is when the rounds that the store has answered in a row began.
+	hearingSince time.Time
 }
 
 // New takes a config that has been checked.
@@ -215,11 +217,14 @@ func (a *Alerts) Silence(ctx context.Context, s Silence) (Silence, error) {
 	return s, silences.Save(ctx, a.store, s.ID, s)
 }
 
-// storable renames a subject that may be a subscriber: any but a group, service or network that the store names already.
+// storable renames a subject that may be a subscriber: any but a probe, group, service or network that the store names already.
 func (a *Alerts) storable(ctx context.Context, subject string) (string, error) {
 	renamed := a.Rename(subject)
 	if renamed == subject {
 		return subject, nil
+	}
+	if probes, err := store.Probes.All(ctx, a.store); err != nil || slices.ContainsFunc(probes, func(p store.Probe) bool { return p.Name == subject }) {
+		return subject, err
 	}
 	for _, d := range []store.Dimension{store.Groups, store.Services, store.Networks} {
 		if isKnown, err := a.store.Has(ctx, d, store.Range{To: time.Now().Add(quantity.Day)}, subject); isKnown || err != nil {

@@ -61,7 +61,10 @@ func (a *Alerts) Judge(ctx context.Context, now time.Time) error {
 	all, rulesErr := a.Rules(ctx)
 	quiet, silencesErr := a.Silences(ctx)
 	if err := cmp.Or(openErr, rulesErr, silencesErr); err != nil {
+		a.hearingSince = time.Time{}
 		return err
+	} else if a.hearingSince.IsZero() {
+		a.hearingSince = now
 	}
 	r := &round{
 		Alerts: a, ctx: ctx, now: now.UTC().Truncate(time.Second), open: map[string]*Alert{}, summaries: map[string][]store.Summary{}, byGroup: map[string]members{},
@@ -132,6 +135,9 @@ func (r *round) usualOf(rule *Rule, f store.Filter) (map[string]float64, error) 
 }
 
 func (r *round) judge(rule *Rule) error {
+	if rule.Scope == Probes {
+		return r.judgeProbes(rule)
+	}
 	g := gauges[rule.Metric]
 	f, _ := rule.filter() // the rule was checked
 	subjects, summariesErr := r.summariesOf(rule.Scope, rule, f)

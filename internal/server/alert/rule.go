@@ -24,7 +24,11 @@ const (
 	MOS               Metric = "mos"
 	FailedConnections Metric = "failed_connections"
 	PageMs            Metric = "page_ms"
+	SilentSeconds     Metric = "silent_s"
 )
+
+// Probes is the scope of SilentSeconds, which no total has.
+const Probes store.Dimension = "probe"
 
 // A gauge is how a metric is read and judged.
 type gauge struct {
@@ -41,15 +45,16 @@ var gauges = map[Metric]gauge{
 	MOS:               {(*store.Brief).MOS, -1, 5, 0.3, 120, func(v float64) string { return fmt.Sprintf("MOS %.1f", v) }},
 	FailedConnections: {(*store.Brief).Failures, 1, 1, 0.05, 100, func(v float64) string { return fmt.Sprintf("%.0f%% of connections failing", 100*v) }},
 	PageMs:            {(*store.Brief).PageMs, 1, 1e6, 100, 30, func(v float64) string { return fmt.Sprintf("%.0f ms to a page's first byte", v) }},
+	SilentSeconds:     {nil, 1, 1e6, 30, 1, func(v float64) string { return fmt.Sprintf("no data for %v", time.Duration(v)*time.Second) }},
 }
 
 // A Rule says when a subscriber, group, service or server network is in trouble.
 type Rule struct {
 	Name     string            `json:"name" required:"false" doc:"In the API, the path gives it."`
-	Scope    store.Dimension   `json:"scope,omitempty" enum:"subscriber,group,service,network"`
+	Scope    store.Dimension   `json:"scope,omitempty" enum:"subscriber,group,service,network,probe"`
 	Subject  string            `json:"subject,omitempty" doc:"Watch only this one of the scope."`
 	Service  string            `json:"service,omitempty" doc:"Count only this service's traffic."`
-	Metric   Metric            `json:"metric,omitempty" enum:"mos,failed_connections,page_ms"`
+	Metric   Metric            `json:"metric,omitempty" enum:"mos,failed_connections,page_ms,silent_s"`
 	Limit    *float64          `json:"threshold,omitempty" yaml:"threshold" doc:"Fire when the metric is worse than this."`
 	Worse    *float64          `json:"worse_than_usual,omitempty" yaml:"worse_than_usual" doc:"Fire when it is worse by this much than at this hour of the last 7 days. With a threshold, both must hold."`
 	Margin   *float64          `json:"margin,omitempty" doc:"Resolve once it is better than its limit by this much."`
@@ -80,6 +85,7 @@ func Defaults() []Rule {
 		{Name: "group-connections", Scope: store.Groups, Metric: FailedConnections, Limit: new(0.5), Worse: new(0.3)},
 		{Name: "network-mos", Scope: store.Networks, Metric: MOS, Limit: new(3.0), Evidence: 300},
 		{Name: "service-mos-unusual", Scope: store.Services, Metric: MOS, Worse: new(0.6), Window: quarter, Evidence: 1800},
+		{Name: "probe-silent", Scope: Probes, Metric: SilentSeconds, Limit: new(120.0)},
 		{Name: "service-pages", Scope: store.Services, Subject: service.WebBrowsing.String(), Metric: PageMs, Limit: new(2000.0), Evidence: 100},
 	}
 }
@@ -109,8 +115,10 @@ func (r Rule) Completed() (Rule, error) {
 	switch {
 	case !ruleName.MatchString(r.Name):
 		err = errors.New("give it a name of up to 64 letters, digits, dots and dashes")
-	case !slices.Contains([]store.Dimension{store.Subscribers, store.Groups, store.Services, store.Networks}, r.Scope):
-		err = errors.New("give it the scope subscriber, group, service or network")
+	case !slices.Contains([]store.Dimension{store.Subscribers, store.Groups, store.Services, store.Networks, Probes}, r.Scope):
+		err = errors.New("give it the scope subscriber, group, service, network or probe")
+	case (r.Scope == Probes) != (r.Metric == SilentSeconds) || r.Scope == Probes && (r.Worse != nil || r.Service != ""):
+		err = errors.New("give a probe's rule, and no other, the metric silent_s, and only a threshold")
 	case !isKnown:
 		err = errors.New("give it the metric mos, failed_connections or page_ms")
 	case r.Limit == nil && r.Worse == nil:

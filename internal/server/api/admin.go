@@ -34,7 +34,6 @@ type Secret struct {
 }
 
 func (a *API) addAdministration() {
-	register(a, operation("GET /status", "The sources, their drops and the store's state"), func(context.Context, *nothing) (*answer[Status], error) { return &answer[Status]{a.Status()}, nil })
 	register(a, operation("GET "+tokensPath, "The tokens, without their secrets"), func(context.Context, *nothing) (*answer[Items[token.Token]], error) {
 		return itemsOf(a.Tokens.List(), nil)
 	})
@@ -46,6 +45,9 @@ func (a *API) addAdministration() {
 		return nil, a.Tokens.Revoke(ctx, in.Name)
 	})
 	register(a, operation("DELETE /subscribers/{name}", "Erase a subscriber everywhere"), func(ctx context.Context, in *named) (*nothing, error) {
+		if err := a.onlyMain(); err != nil {
+			return nil, err
+		}
 		wasFound, err := a.Erase(ctx, in.Name)
 		if err == nil && !wasFound {
 			err = huma.Error404NotFound("nothing is stored under that name; give it exactly as GET /subscribers?q= does")

@@ -31,9 +31,23 @@ const (
 	mostQueries, mostUploads = 8, 4
 )
 
+// A Role is a process's part in a cluster.
+type Role string
+
+// The roles. With the embedded store the one process is Main.
+const (
+	Main    Role = "main"
+	Probe   Role = "probe"
+	Console Role = "console"
+)
+
+// Roles lists them.
+func Roles() []Role { return []Role{Main, Probe, Console} }
+
 // API holds what the handlers use.
 type API struct {
 	Version string
+	Role    Role
 	Store   *store.Store
 	Labels  *ingest.Labels
 	Uploads *ingest.Uploads
@@ -69,16 +83,21 @@ func (a *API) Handler() http.Handler {
 		return body, nil
 	}}
 	a.huma, a.queries, a.uploads = humago.New(mux, config), make(chan struct{}, mostQueries), make(chan struct{}, mostUploads)
-	a.addTotals()
-	a.addRecords()
-	a.addUploads()
-	a.addAlerts()
-	a.addModels()
-	a.addAdministration()
+	unknown := "this is a probe, which tells only its status; ask a console"
+	if a.addStatus(); a.Role != Probe {
+		unknown = "there is no such path for this method; " + Prefix + "/openapi.json lists them"
+		a.addTotals()
+		a.addRecords()
+		a.addUploads()
+		a.addAlerts()
+		a.addModels()
+		a.addProbes()
+		a.addAdministration()
+	}
 	mux.Handle("GET "+metricsPath, a.metrics())
 	mux.HandleFunc("GET "+healthPath, a.health)
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
-		refuse(w, http.StatusNotFound, "there is no such path for this method; "+Prefix+"/openapi.json lists them")
+		refuse(w, http.StatusNotFound, unknown)
 	})
 	return a.guard(mux)
 }
@@ -138,6 +157,8 @@ func (a *API) explain(err error) error {
 		return err
 	case errors.Is(err, store.ErrFull):
 		return huma.NewError(http.StatusInsufficientStorage, store.ErrFull.Error())
+	case errors.Is(err, store.ErrAway):
+		return huma.Error503ServiceUnavailable(err.Error())
 	case errors.Is(err, ingest.ErrTooLarge):
 		return huma.NewError(http.StatusRequestEntityTooLarge, err.Error())
 	case isRefusal:
@@ -152,6 +173,14 @@ func (a *API) explain(err error) error {
 		a.Log.Error("a request failed", "cause", err)
 	}
 	return huma.Error500InternalServerError(err.Error())
+}
+
+// onlyMain refuses on a console what adds to the history, erases from it or trains.
+func (a *API) onlyMain() error {
+	if a.Role == Console {
+		return huma.Error409Conflict("this is a console, which only reads the history; send that to the main server")
+	}
+	return nil
 }
 
 // operation takes a method and a path, as "GET /flows".

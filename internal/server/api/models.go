@@ -65,6 +65,9 @@ func (a *API) addModels() {
 		Kind string `path:"kind" enum:"kqi,tier,radio"`
 	}
 	register(a, operation("POST /training/{kind}", "Train now, and answer when that is done"), func(ctx context.Context, in *trainInput) (*answer[models.Run], error) {
+		if err := a.onlyMain(); err != nil {
+			return nil, err
+		}
 		run, err := a.Models.Train(ctx, train.Kind(in.Kind))
 		return &answer[models.Run]{run}, err
 	})

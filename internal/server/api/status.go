@@ -32,6 +32,7 @@ type Status struct {
 	Waiting    uint64   `json:"records_waiting"`
 	Dropped    uint64   `json:"records_dropped" doc:"Since the store could not take them."`
 	StoreBytes int64    `json:"store_bytes"`
+	SpoolBytes int64    `json:"spool_bytes" doc:"What waits on disk for a cluster."`
 	OpenFlows  int64    `json:"open_flows"`
 	Leases     int      `json:"open_leases"`
 }
@@ -44,6 +45,19 @@ type Source struct {
 	Dropped  uint64    `json:"dropped"`
 	Last     time.Time `json:"last,omitzero"`
 	Detail   string    `json:"detail,omitempty"`
+}
+
+func (a *API) addStatus() {
+	register(a, operation("GET /status", "The sources, their drops and the store's state"), func(context.Context, *nothing) (*answer[Status], error) { return &answer[Status]{a.Status()}, nil })
+}
+
+func (a *API) addProbes() {
+	register(a, operation("GET /probes", "What each process that writes to the cluster last said of itself"), func(ctx context.Context, _ *nothing) (*answer[Items[store.Probe]], error) {
+		return itemsOf(store.Probes.All(ctx, a.Store))
+	})
+	register(a, operation("DELETE /probes/{name}", "Forget a probe that is retired, by its id"), func(ctx context.Context, in *named) (*nothing, error) {
+		return gone(store.Probes.Remove(ctx, a.Store, in.Name))
+	})
 }
 
 // health says no more than the state, since it needs no token.
@@ -84,8 +98,9 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	add("healthy", "1 while the store takes writes.", map[bool]float64{true: 1}[status.State == Healthy], nil)
 	add("records_stored_total", "Records of live sources that were stored.", float64(status.Stored), nil)
 	add("records_dropped_total", "Records that the store could not take.", float64(status.Dropped), nil)
-	add("records_waiting", "Records in memory.", float64(status.Waiting), nil)
+	add("records_waiting", "Records in memory, or in the spool.", float64(status.Waiting), nil)
 	add("store_bytes", "The size of the database's rows.", float64(status.StoreBytes), nil)
+	add("spool_bytes", "What waits on disk for a cluster.", float64(status.SpoolBytes), nil)
 	add("open_flows", "Flows that are being measured.", float64(status.OpenFlows), nil)
 	add("open_leases", "Addresses that RADIUS has given out.", float64(status.Leases), nil)
 	add("alert_delivery_failures_total", "Attempts to deliver a notice that failed.", float64(c.Alerts.Failures()), nil)
@@ -95,6 +110,9 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		if add("source_dropped_total", "Those that were lost or refused.", float64(s.Dropped), labels); !s.Last.IsZero() {
 			add("source_last_timestamp_seconds", "When the last came.", float64(s.Last.Unix()), labels)
 		}
+	}
+	if c.Role == Probe {
+		return
 	}
 	ctx, stop := context.WithTimeout(context.Background(), queryTime)
 	defer stop()

@@ -63,6 +63,8 @@ func registerUpload[I, O any](a *API, path, summary string, take func(context.Co
 	register(a, operation("POST "+path, summary), func(ctx context.Context, in *I) (*answer[O], error) {
 		if a.IsSimulated {
 			return nil, huma.Error409Conflict("the demo takes no uploads, so that no real data is marked as simulated; run serve without --demo")
+		} else if err := a.onlyMain(); err != nil {
+			return nil, err
 		}
 		out, err := inTurn(ctx, a.uploads, func() (O, error) { return take(ctx, in) })
 		return &answer[O]{out}, err

@@ -41,7 +41,12 @@ func (v *visit) alertTable(alerts []alert.Alert, empty string, shown ...string) 
 	columns := []table.Column{{Name: "subject"}, {Name: "what"}, {Name: "rule"}, {Name: "started", Kind: table.TimeKind}, {Name: "ended", Kind: table.TimeKind}, {Name: "ending"}, {Name: "notice"}}
 	return &report.Table{
 		Columns: columns, Shown: append([]string{"subject", "what", "rule", "started"}, shown...), Empty: empty,
-		Links: map[string]func(int) string{"subject": func(i int) string { return v.pageOf(alerts[i].Scope, alerts[i].Subject) }},
+		Links: map[string]func(int) string{"subject": func(i int) string {
+			if alerts[i].Scope == alert.Probes {
+				return "/sources"
+			}
+			return v.pageOf(alerts[i].Scope, alerts[i].Subject)
+		}},
 		Rows: rowsOf(alerts, func(a *alert.Alert) []table.Cell {
 			notice := "not held"
 			if a.HeldBy != "" && !a.Notified {

@@ -152,6 +152,8 @@ func (c *Console) explain(err error) problem {
 	switch {
 	case isViewers:
 		return p
+	case errors.Is(err, store.ErrAway):
+		return problem{http.StatusServiceUnavailable, "No figure is shown, since it could be wrong: " + err.Error() + "."}
 	case errors.Is(err, context.DeadlineExceeded):
 		return problem{http.StatusServiceUnavailable, "The store took over " + pageTime.String() + ". Choose a shorter range, or try again."}
 	case !errors.Is(err, context.Canceled):

@@ -67,7 +67,7 @@ func (v *visit) models() error {
 	for _, kind := range models.Kinds() {
 		kept := slices.DeleteFunc(slices.Clone(all), func(m models.Model) bool { return m.Kind != kind })
 		card := report.Card{Title: kindNames[kind], Note: v.lastRun(runs, kind), Figure: v.modelTable(kept)}
-		if v.isAdmin {
+		if v.isAdmin && v.Role != api.Console {
 			card.Controls = fragment(v, "controls", []control{{Text: "Train now", Method: "POST", Path: "/training/" + string(kind)}})
 		}
 		v.add(card)

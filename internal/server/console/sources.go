@@ -1,7 +1,9 @@
 package console
 
 import (
+	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/qoescope/qoescope/internal/report"
@@ -18,6 +20,26 @@ func timeCell(t time.Time) table.Cell {
 	return table.Time(t)
 }
 
+func (v *visit) probes(all []store.Probe) report.Card {
+	slices.SortFunc(all, func(a, b store.Probe) int { return strings.Compare(a.Name, b.Name) })
+	return report.Card{Title: "The cluster's writers", Note: "As each last reported.", Figure: &report.Table{
+		Columns: []table.Column{
+			{Name: "name"}, {Name: "role"}, {Name: "last_report", Kind: table.TimeKind}, {Name: "last_data", Kind: table.TimeKind}, {Name: "received", Kind: table.IntegerKind},
+			{Name: "dropped", Kind: table.IntegerKind}, {Name: "waiting", Kind: table.IntegerKind}, {Name: "version"}, {Name: "problems"},
+		},
+		Empty: "None has reported. Start serve with --role probe and this --store.",
+		Rows: rowsOf(all, func(p *store.Probe) []table.Cell {
+			return []table.Cell{
+				table.Text(p.Name), table.Text(string(map[bool]api.Role{false: api.Probe, true: api.Main}[p.IsMain])), table.Time(p.Seen), timeCell(p.LastData), table.Integer(p.Received),
+				table.Integer(p.Dropped), table.Integer(p.Waiting), table.Text(p.Version), table.Text(strings.Join(p.Problems, "; ")),
+			}
+		}),
+		Controls: controlsOf(v, all, func(p *store.Probe) []control {
+			return []control{{Text: "Forget", Method: "DELETE", Path: "/probes/" + url.PathEscape(p.ID)}}
+		}),
+	}}
+}
+
 func (v *visit) sources() error {
 	status := v.Status()
 	count := func(n uint64) string { return report.Number(float64(n)) }
@@ -25,7 +47,13 @@ func (v *visit) sources() error {
 	if status.State != api.Healthy {
 		state.Grade, state.Note = report.Poor, report.Words(status.State)
 	}
-	v.Subtitle = "Counts are since the server started."
+	v.Subtitle = "Counts are since each server started."
+	if v.Store.IsShared() {
+		probes, err := store.Probes.All(v.ctx, v.Store)
+		if v.add(v.probes(probes)); err != nil || v.Role == api.Console {
+			return err
+		}
+	}
 	v.add(report.Card{Figure: report.Tiles{
 		state, {Label: "Records stored", Value: count(status.Stored), Note: count(status.Waiting) + " waiting"}, {Label: "Records dropped", Value: count(status.Dropped), Note: "that the store could not take"},
 		{Label: "Open flows", Value: count(uint64(status.OpenFlows)), Note: count(uint64(status.Leases)) + " open leases"},

@@ -83,6 +83,9 @@ func (v *visit) list(d store.Dimension) error {
 	if d == store.Subscribers {
 		if f.Group, shown = v.query.Get("group"), append(shown, "groups"); f.Search != "" {
 			f.Alias = v.StoredNow(f.Search)
+			if isExact, err := v.Store.Has(v.ctx, d, v.asked, f.Alias); err == nil && isExact { // which spares a search of every name
+				return v.found(d, f.Alias)
+			}
 		}
 	}
 	if v.query.Get("show") != "all" && f.Search == "" && l.Order == store.WorstFirst {
@@ -95,10 +98,8 @@ func (v *visit) list(d store.Dimension) error {
 	}
 	if err != nil {
 		return err
-	} else if len(rows) == 1 && v.offset == 0 && f.Search != "" && (strings.EqualFold(rows[0].Name, f.Search) || rows[0].Name == f.Alias) { // a part of a name may be somebody else's
-		v.query.Set("name", rows[0].Name)
-		v.query.Del("q")
-		return v.subject(d, rows[0].Name)
+	} else if len(rows) == 1 && v.offset == 0 && f.Search != "" && strings.EqualFold(rows[0].Name, f.Search) { // a part of a name may be somebody else's
+		return v.found(d, rows[0].Name)
 	}
 	v.offerRange(v.serviceMenu(), v.menuOf("Show", "show", "", "With enough use", "all", "All"))
 	if len(rows) == 0 && f == (store.Filter{}) && v.offset == 0 && d != store.Groups {
@@ -126,6 +127,13 @@ func (v *visit) list(d store.Dimension) error {
 		"min_scored_s", fmt.Sprint(l.Evidence.Seconds()), "limit", fmt.Sprint(mostExported)))
 	v.addPaged(card, links)
 	return nil
+}
+
+// found shows the subject that a search has named.
+func (v *visit) found(d store.Dimension, name string) error {
+	v.query.Set("name", name)
+	v.query.Del("q")
+	return v.subject(d, name)
 }
 
 // explainEmpty says where a subject's traffic is, or else what to connect.

@@ -51,12 +51,9 @@ func (p *Pseudonyms) sum(text string) []byte {
 	return mac.Sum(nil)
 }
 
-// fingerprints has that of the key that a store's pseudonyms were made with.
-var fingerprints = store.Collection[string]{Kind: "pseudonym_key"}
-
 // OpenPseudonyms reads a key's file, and writes it if the store has had none.
 func OpenPseudonyms(ctx context.Context, s *store.Store, keyFile string) (*Pseudonyms, error) {
-	known, isKnown, err := fingerprints.Get(ctx, s, "")
+	known, isKnown, err := store.KeyFingerprints.Get(ctx, s, "")
 	if err != nil {
 		return nil, err
 	}
@@ -67,15 +64,49 @@ func OpenPseudonyms(ctx context.Context, s *store.Store, keyFile string) (*Pseud
 	}
 	key = bytes.TrimSpace(key)
 	p := newPseudonyms(key)
-	switch fingerprint := p.Of("fingerprint"); {
+	switch fingerprint := p.Fingerprint(); {
 	case isKnown && (err != nil || known != fingerprint):
 		return nil, fmt.Errorf("%s: the history's pseudonyms were made with a key that this doesn't hold; put it back from your copy, or start another --data", keyFile)
 	case err == nil && len(key) < 16:
 		return nil, fmt.Errorf("%s: it holds no key; delete it to get one", keyFile)
 	case err == nil && !isKnown:
-		err = fingerprints.Save(ctx, s, "", fingerprint)
+		err = store.KeyFingerprints.Save(ctx, s, "", fingerprint)
 	}
 	return p, err
+}
+
+// ReadPseudonyms takes a copy of another process's key.
+func ReadPseudonyms(keyFile string) (*Pseudonyms, error) {
+	key, err := os.ReadFile(keyFile)
+	if err != nil {
+		return nil, fmt.Errorf("%w; copy it from the main server's data folder", err)
+	}
+	return newPseudonyms(bytes.TrimSpace(key)), nil
+}
+
+// Fingerprint tells keys apart.
+func (p *Pseudonyms) Fingerprint() string { return p.Of("fingerprint") }
+
+func (p *Pseudonyms) sealer() cipher.AEAD {
+	block, _ := aes.NewCipher(p.sum("Sealed files")) // as for flows
+	sealer, _ := cipher.NewGCMWithRandomNonce(block)
+	return sealer
+}
+
+// Seal hides a file of names from whoever lacks the key.
+func (p *Pseudonyms) Seal(file []byte) []byte {
+	if p == nil {
+		return file
+	}
+	return p.sealer().Seal(nil, nil, file, nil)
+}
+
+// Unseal undoes Seal.
+func (p *Pseudonyms) Unseal(sealed []byte) ([]byte, error) {
+	if p == nil {
+		return sealed, nil
+	}
+	return p.sealer().Open(nil, nil, sealed, nil)
 }
 
 const (

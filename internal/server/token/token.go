@@ -64,7 +64,7 @@ type Tokens struct {
 	byHash    atomic.Pointer[map[string]Token]
 }
 
-// Open reads the tokens, and writes the administrator's file if there is none.
+// Open reads the tokens, and writes the administrator's file if there is none. That token is known also where the store fails.
 func Open(ctx context.Context, s *store.Store, adminFile string) (*Tokens, error) {
 	t := &Tokens{store: s, adminFile: adminFile}
 	if _, err := os.Stat(adminFile); errors.Is(err, fs.ErrNotExist) {
@@ -96,11 +96,20 @@ func (t *Tokens) load(ctx context.Context) error {
 	if len(secret) < shortest {
 		return fmt.Errorf("%s: a token needs %d characters; delete the file to get a new one", t.adminFile, shortest)
 	}
+	t.byHash.Store(&map[string]Token{hash(secret): administrator})
+	return t.Reload(ctx)
+}
+
+// Reload takes up the tokens that other processes have made or revoked.
+func (t *Tokens) Reload(ctx context.Context) error {
+	t.changing.Lock()
+	defer t.changing.Unlock()
 	all, err := documents.All(ctx, t.store)
 	if err != nil {
 		return err
 	}
-	byHash := map[string]Token{hash(secret): administrator}
+	byHash := maps.Clone(*t.byHash.Load())
+	maps.DeleteFunc(byHash, func(_ string, old Token) bool { return old != administrator })
 	for _, one := range all {
 		byHash[one.Hash] = one.Token
 	}
