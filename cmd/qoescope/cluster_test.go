@@ -107,7 +107,8 @@ func TestTwoProbesOnTwoShards(t *testing.T) {
 	console.write("config.yaml", "listen: 127.0.0.1:0\nflush: 1s\nrole: console\nstore: "+strings.Replace(cluster.URL("qoescope"), "//", "//watcher@", 1)+"&password_file="+filepath.Join(console.folder, "password"))
 	console.start()
 
-	model, err := os.ReadFile("testdata/format1/radio.model")
+	sessions := testenv.Repository("examples/radio/simulated-")
+	model, err := exec.Command("qoescope", "radio", "train", sessions+"counters.csv.gz", "--ratings", sessions+"ratings.csv", "--ignore", "server", "--method", "svm", "--folds", "0", "-o", "-").Output()
 	main.must(err)
 	for _, s := range []*server{embedded, main} {
 		s.want(http.StatusOK, "POST /captures", example(t, "isp.pcap.zst"), `"duplicate":false`)

@@ -82,8 +82,8 @@ func StartClickHouse(folder string, shards, replicas int) (*ClickHouse, error) {
 	var keeper string
 	if port := ports[2*nodes]; replicas > 1 {
 		keeper = fmt.Sprintf("<zookeeper><node><host>127.0.0.1</host><port>%d</port></node><session_timeout_ms>6000</session_timeout_ms></zookeeper>", port)
-		c.keeper = newNode("keeper", port, fmt.Sprintf("dataDir=.\nclientPort=%d\nclientPortAddress=127.0.0.1\nadmin.enableServer=false\ntickTime=500\nforceSync=no\n", port),
-			"java", "-Xmx256m", "-XX:TieredStopAtLevel=1", "-cp", zooKeeperJar, "org.apache.zookeeper.server.ZooKeeperServerMain", "./config.xml")
+		c.keeper = newNode("keeper", port, fmt.Sprintf("dataDir=%s\nclientPort=%d\nclientPortAddress=127.0.0.1\nadmin.enableServer=false\ntickTime=500\nforceSync=no\n", filepath.Join(folder, "keeper"), port),
+			"java", "-Xmx256m", "-XX:TieredStopAtLevel=1", "-cp", zooKeeperJar, "org.apache.zookeeper.server.ZooKeeperServerMain", filepath.Join(folder, "keeper", "config.xml"))
 		err = errors.Join(err, c.keeper.Start())
 	}
 	for i := range nodes {
