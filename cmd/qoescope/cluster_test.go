@@ -94,13 +94,15 @@ func (s *server) answersAs(embedded *server) {
 func TestTwoProbesOnTwoShards(t *testing.T) {
 	t.Parallel()
 	const list = "address,name,tower\n100.64.0.13,Ann O'Hara,north\n100.64.0.15,Bob,north\n100.64.0.26,Eve,north\n"
+	const own, apps = "subscribers: list.csv\nmos_model: paper\ncatalogues: [apps.csv]\n", "app,services,match\nours,online_game,192.0.2.1\n"
 	cluster := startClickHouse(t, 2)
 	store := "store: " + cluster.URL("qoescope") + "\n"
-	embedded, main := newServer(t, collecting+"subscribers: list.csv\n"), newServer(t, store+"subscribers: list.csv\nprobe: hub\nalerts: {every: 1s}\n")
-	embedded.write("list.csv", list)
-	main.write("list.csv", list)
-	embedded.start()
-	main.start()
+	embedded, main := newServer(t, collecting+own), newServer(t, store+own+"probe: hub\nalerts: {every: 1s, rules: [{name: ours, scope: group, metric: mos, threshold: 2}]}\n")
+	for _, s := range []*server{embedded, main} {
+		s.write("list.csv", list)
+		s.write("apps.csv", apps)
+		s.start()
+	}
 	north, south := newServer(t, store+collecting+"role: probe\nprobe: north\n").start(), newServer(t, store+collecting+"role: probe\nprobe: south\n").start()
 	console := newServer(t, "role: console\n")
 	console.write("password", "open sesame\n")
@@ -123,6 +125,7 @@ func TestTwoProbesOnTwoShards(t *testing.T) {
 	embedded.awaitTotal(want)
 	console.answersAs(embedded)
 	console.want(http.StatusOK, "GET /flows?subscriber=Bob&"+since(time.Hour), "", `"probe":"north".*"probe":"south"|"probe":"south".*"probe":"north"`)
+	console.want(http.StatusOK, "GET /apps/ours", "", `"service":"online_game"`)
 
 	// A shard goes during ingest, and meanwhile a probe is killed and starts without it.
 	for round := 2; round < 30; round++ {
@@ -149,6 +152,7 @@ func TestTwoProbesOnTwoShards(t *testing.T) {
 	// What is decided in one place holds in the others.
 	north.want(http.StatusNotFound, "GET /overview", "", "this is a probe")
 	console.want(http.StatusConflict, "POST /captures", "", "send that to the main server")
+	console.want(http.StatusOK, "GET /rules", "", `"name":"ours"`)
 	console.want(http.StatusOK, "GET /models", "", `"kind":"radio"`)
 	console.token = decoded[struct{ Token string }](main, main.want(http.StatusOK, "POST /tokens", `{"name": "desk"}`, "")).Token
 	console.awaitTotal(want)

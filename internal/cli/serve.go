@@ -139,7 +139,7 @@ func (s *serve) run(cmd *cobra.Command, _ []string) error {
 		note(cmd, "the settings are good")
 		return nil
 	}
-	parts.Out = cmd.OutOrStdout()
+	parts.Out, parts.Remake = cmd.OutOrStdout(), partsOf
 	signal.Ignore(syscall.SIGHUP) // what can be reloaded is so when its file changes
 	ctx, stop := untilInterrupted(cmd)
 	defer stop()

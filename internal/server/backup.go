@@ -37,9 +37,10 @@ func withHistory(ctx context.Context, data string, use func(*folder, *store.Stor
 // Backup writes a data folder's database as of one moment, through its server if one is running. A cluster's needs one.
 func Backup(ctx context.Context, data string, to io.Writer) error {
 	if _, err := os.Stat(filepath.Join(data, idFile)); err == nil {
-		if _, err := os.Stat(filepath.Join(data, addressFile)); err == nil {
-			return fetchBackup(ctx, data, to)
+		if _, err := os.Stat(filepath.Join(data, addressFile)); err != nil {
+			return fmt.Errorf("%s: its history is in a cluster, which only a running server backs up; start that, or use ClickHouse's own backup", data)
 		}
+		return fetchBackup(ctx, data, to)
 	}
 	err := withHistory(ctx, data, func(f *folder, s *store.Store) error {
 		copied := filepath.Join(f.file(scratchName), "backup")

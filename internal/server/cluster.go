@@ -56,7 +56,7 @@ func (s *Server) joinCluster(ctx context.Context, settings store.Config) error {
 	if err != nil {
 		return err
 	}
-	s.store, s.member = store.Join(store.OpenCluster(address, s.config.Role != api.Console), settings), &member{id: strings.TrimSpace(string(id)), started: time.Now()}
+	s.store, s.member = store.Join(store.OpenCluster(address, s.config.Role == api.Main), settings), &member{id: strings.TrimSpace(string(id)), started: time.Now()}
 	if s.member.spool, err = s.store.OpenSpool(s.folder.file(spoolName), s.config.Spool); err == nil {
 		err = s.store.Load(ctx)
 	}
@@ -91,7 +91,9 @@ func (s *Server) admit(ctx context.Context) error {
 func (s *Server) catchUp(ctx context.Context) error {
 	err := s.readListCopy()
 	if err == nil && s.config.Role == api.Main {
-		err = s.report(ctx, true)
+		if err = s.report(ctx, true); err == nil {
+			err = cmp.Or(s.alerts.Publish(ctx), s.publishScoring(ctx))
+		}
 	}
 	if err == nil {
 		err = s.follow(ctx, s.labels.Directory.Restore)
@@ -131,7 +133,7 @@ func (s *Server) follow(ctx context.Context, takeFirst func([]subscriber.Lease))
 		return err
 	}
 	m.leasesFrom = settled
-	return cmp.Or(s.tokens.Reload(ctx), s.shareList(ctx))
+	return cmp.Or(s.tokens.Reload(ctx), s.shareList(ctx), s.fetchScoring(ctx))
 }
 
 // report says that we are there, and how we fare. A second main server is refused.
@@ -145,7 +147,7 @@ func (s *Server) report(ctx context.Context, isMain bool) error {
 		if own.Dropped += source.Dropped; source.Kind != "collector" { // its exporters count the same
 			own.Received += source.Received
 		}
-		if source.Last.After(own.LastData) {
+		if source.Last.After(own.LastData) && status.State == api.Healthy { // else it doesn't arrive
 			own.LastData = source.Last.UTC().Truncate(time.Second)
 		}
 	}
@@ -155,7 +157,8 @@ func (s *Server) report(ctx context.Context, isMain bool) error {
 			if other.ID == own.ID && own.LastData.IsZero() { // a restart is no news of data
 				own.LastData = other.LastData
 			} else if other.ID != own.ID && isMain && other.IsMain && now.Sub(other.Seen) < mainsTerm {
-				return fmt.Errorf("%s is this cluster's main server, and one trains and alerts for all; give --role probe or console, or stop that one and wait up to %v", other.Name, mainsTerm)
+				err = fmt.Errorf("%s is this cluster's main server, and one trains and alerts for all; give --role probe or console, or stop that one and wait up to %v", other.Name, mainsTerm)
+				s.end(err)
 			}
 		}
 		return cmp.Or(err, store.Probes.Put(w, own.ID, own))

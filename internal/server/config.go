@@ -50,6 +50,8 @@ type Config struct {
 	Spool quantity.Size `yaml:"spool"`
 	// Demo serves a simulated ISP. Of the rest, only Listen then counts.
 	Demo bool `yaml:"-"`
+	// followedScoring is the version of the main server's that a probe scores by, or nil.
+	followedScoring *string
 
 	// These are analyze's flags of the same names.
 	Local        []string `yaml:"local"`

@@ -24,6 +24,7 @@ const (
 	idFile        = "id"
 	spoolName     = "spool"
 	templatesFile = "templates"
+	scoringCopy   = "scoring"
 	listCopy      = "subscribers"
 	scratchName   = ".qoescope-scratch" // it is emptied, so no folder of the user's may have its name
 )

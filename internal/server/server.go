@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -41,6 +42,8 @@ type Parts struct {
 	// TrainCommand runs train.Serve.
 	TrainCommand []string
 	Log          *slog.Logger
+	// Remake gives the parts of another config.
+	Remake func(*Config) (Parts, error)
 	// Out gets the demo's link.
 	Out io.Writer
 }
@@ -60,6 +63,8 @@ type Server struct {
 	tokens   *token.Tokens
 	console  *console.Console
 
+	// end stops the server, which then returns the cause.
+	end context.CancelCauseFunc
 	// member is nil with the embedded store.
 	member *member
 
@@ -73,11 +78,26 @@ func Run(ctx context.Context, config Config, parts Parts) error {
 	if config.Demo {
 		return runDemo(ctx, config.Listen, parts)
 	}
-	return runIn(ctx, config, parts)
+	for {
+		err := runScoringAsMain(ctx, config, parts)
+		if !errors.Is(err, errNewScoring) {
+			return err
+		} else if ctx.Err() != nil {
+			return nil
+		}
+		parts.Log.Info("starting again, with the main server's curves, service model and catalogues")
+	}
 }
 
 func runIn(ctx context.Context, config Config, parts Parts) (err error) {
-	s := &Server{Parts: parts, config: config}
+	s, outer := &Server{Parts: parts, config: config}, ctx
+	ctx, s.end = context.WithCancelCause(ctx)
+	defer func() {
+		if err == nil && outer.Err() == nil {
+			err = context.Cause(ctx)
+		}
+		s.end(nil)
+	}()
 	s.Pipeline.Interval, s.Pipeline.TimesPages = flow.SliceLength, true
 	if s.folder, err = openFolder(config.Data); err != nil {
 		return err
@@ -91,7 +111,7 @@ func runIn(ctx context.Context, config Config, parts Parts) (err error) {
 	starting, settings := context.WithoutCancel(ctx), store.Config{Probe: config.Probe, Model: parts.ModelVersion, HasRoom: s.folder.hasRoom, Retention: config.retention()}
 	if config.Store != "" {
 		err = s.joinCluster(ctx, settings)
-	} else {
+	} else if err = os.RemoveAll(s.folder.file(idFile)); err == nil { // which says that the history is a cluster's
 		s.store, err = openStore(starting, s.folder.file(databaseFile), config.Memory, settings)
 	}
 	if err != nil {
@@ -104,7 +124,9 @@ func runIn(ctx context.Context, config Config, parts Parts) (err error) {
 	} else if err == nil {
 		err = s.restoreLeases(starting, s.labels.Directory.Restore)
 	}
-	if err == nil {
+	if err == nil && ctx.Err() != nil {
+		return nil
+	} else if err == nil {
 		err = s.openSources(starting)
 	}
 	if err == nil && config.Demo {
@@ -137,6 +159,7 @@ func (s *Server) wire(ctx context.Context) (handler http.Handler, err error) {
 		return nil, err
 	}
 	s.recorder, s.alerts = ingest.NewRecorder(s.sink(), s.labels, s.Log), alert.New(c.Alerts, s.store, s.Log)
+	s.alerts.FollowsMain = c.Role != api.Main
 	s.alerts.Lag, s.alerts.Rename = flow.Patience+c.Flush.Duration+time.Second, s.labels.Pseudonyms.Of
 	s.models = models.New(models.Config{Command: s.TrainCommand, Folder: scratch, Zone: zone}, s.store, s.Log)
 	s.uploads = &ingest.Uploads{Store: s.store, Labels: s.labels, Pipeline: s.Pipeline, Limits: c.Limits, Folder: scratch, HasRoom: s.folder.hasRoom, RadioModel: s.models.Radio}

@@ -6,12 +6,12 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"regexp"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -29,7 +29,8 @@ type cluster struct {
 
 	preparing sync.Mutex
 	layout    *layout
-	checked   time.Time // the clocks
+	checked   time.Time    // the clocks
+	created   atomic.Value // on which servers
 
 	mutex sync.Mutex
 	nodes map[string]link
@@ -77,10 +78,16 @@ func (c *cluster) Close() error {
 	return err
 }
 
-// prepare compares the clocks every minute, and finds or makes the tables.
+// hasStepped reports whether the clock has been set since a time.
+func hasStepped(since time.Time) bool {
+	now := time.Now()
+	return (now.Round(0).Sub(since.Round(0)) - now.Sub(since)).Abs() > time.Second
+}
+
+// prepare compares the clocks every minute and after a step, and finds or makes the tables.
 func (c *cluster) prepare(ctx context.Context) (*layout, error) {
 	c.preparing.Lock()
-	l, isChecked := c.layout, time.Since(c.checked) < time.Minute
+	l, isChecked := c.layout, time.Since(c.checked) < time.Minute && !hasStepped(c.checked)
 	if c.preparing.Unlock(); isChecked {
 		return l, nil
 	}
@@ -122,10 +129,18 @@ func (c *cluster) survey(ctx context.Context, version string) (*layout, error) {
 	if err := c.findShards(ctx, l); err != nil {
 		return nil, err
 	}
-	if engines == nil && !c.mayCreate {
-		return nil, fmt.Errorf("%v: it has no tables of qoescope's; check the database's name, or start the main server first", c)
-	} else if engines == nil {
-		err = c.create(ctx, l)
+	switch servers := fmt.Sprint(l.shards); {
+	case l.name == "" && len(c.hosts) > 1:
+		return nil, fmt.Errorf("%v: each of several servers would keep a part of the history; name their cluster with ?cluster=", c)
+	case engines == nil && !c.mayCreate:
+		return nil, &clusterError{fmt.Sprintf("%v: it has no tables of qoescope's; check the database's name, or start the main server first", c), []error{ErrAway}}
+	case c.mayCreate && (c.created.Swap(servers) != servers || engines == nil): // a server that was added needs them too
+		if err = c.create(ctx, l); err != nil {
+			c.created.Store("")
+		}
+		if engines != nil && errors.Is(err, ErrAway) { // a replica may be down
+			err = nil
+		}
 	}
 	return l, err
 }
@@ -141,7 +156,7 @@ func (c *cluster) findShards(ctx context.Context, l *layout) error {
 		if len(l.shards) < shard {
 			l.shards = append(l.shards, nil)
 		}
-		l.shards[shard-1], l.isReplicated = append(l.shards[shard-1], net.JoinHostPort(host, port)), l.isReplicated || replica > 1
+		l.shards[shard-1], l.isReplicated = append(l.shards[shard-1], c.nodeAt(host, port)), l.isReplicated || replica > 1
 		return nil
 	})
 	if err == nil && l.shards == nil {
@@ -158,16 +173,25 @@ func (l *layout) system(table string) string {
 	return fmt.Sprintf("cluster(%s, system, %s)", literal(l.name), table)
 }
 
-// quorum returns how many replicas must have a row before it counts: all that are up. One server is written as 0.
-func (c *cluster) quorum(ctx context.Context, l *layout) (int, error) {
+// A quorum is how many replicas must have a row before its insert is done: all that are up, on the shard with the fewest.
+type quorum struct {
+	// replicas is 0 for one.
+	replicas int
+	// leavesSome says that another shard has more, which get the row only in their own time.
+	leavesSome bool
+}
+
+func (c *cluster) quorum(ctx context.Context, l *layout) (q quorum, err error) {
 	if !l.isReplicated {
-		return 0, nil
+		return q, nil
 	}
-	up, err := extreme(ctx, c.front, "min(active_replicas)", with(l.system("replicas")+" WHERE database = ? AND table = ?", c.database, l.local(transactionsTable)), 0)
-	if up < 2 {
-		up = 0
+	var most int
+	query := with("SELECT min(active_replicas), max(active_replicas) FROM "+l.system("replicas")+" WHERE database = ? AND table = ?", c.database, l.local(transactionsTable))
+	err = c.front.Query(ctx, query, []any{&q.replicas, &most}, nothing)
+	if q.leavesSome = most > max(q.replicas, 1); q.replicas < 2 {
+		q.replicas = 0
 	}
-	return int(up), err
+	return q, err
 }
 
 // onEachShard runs work on a replica that is up and not behind.

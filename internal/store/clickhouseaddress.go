@@ -19,12 +19,15 @@ import (
 // PasswordVariable names the environment variable that may hold ClickHouse's.
 const PasswordVariable = "QOESCOPE_STORE_PASSWORD"
 
+const plainPort, securePort = "9000", "9440"
+
 // An Address says where a ClickHouse database is, and how to reach it.
 type Address struct {
 	hosts                             []string
 	database, cluster, user, password string
-	// tls is nil for plain TCP.
-	tls *tls.Config
+	tls                               *tls.Config
+	// isSecure is nil unless the options say.
+	isSecure *bool
 }
 
 func (a *Address) String() string {
@@ -72,26 +75,43 @@ func ParseAddress(text string) (*Address, error) {
 	}
 	for i, host := range a.hosts {
 		if _, _, err := net.SplitHostPort(host); err != nil {
-			a.hosts[i] = net.JoinHostPort(strings.Trim(host, "[]"), map[bool]string{false: "9000", true: "9440"}[a.tls != nil])
+			a.hosts[i] = net.JoinHostPort(strings.Trim(host, "[]"), map[bool]string{false: plainPort, true: securePort}[a.tlsFor(a.hosts) != nil])
 		}
 	}
 	return a, nil
 }
 
 func isLoopback(host string) bool {
-	host = (&url.URL{Host: host}).Hostname()
+	if name, _, err := net.SplitHostPort(host); err == nil {
+		host = name
+	}
+	host = strings.Trim(host, "[]")
 	address, _ := netip.ParseAddr(host) // a name is not known to be loopback
 	return address.IsLoopback() || host == "localhost"
 }
 
-// secure turns TLS on unless every host is this machine, or the options say otherwise.
+// tlsFor is nil for plain TCP, which by default is only for this machine.
+func (a *Address) tlsFor(hosts []string) *tls.Config {
+	if *cmp.Or(a.isSecure, new(slices.ContainsFunc(hosts, func(host string) bool { return !isLoopback(host) }))) {
+		return a.tls
+	}
+	return nil
+}
+
+// nodeAt takes a server's address as the cluster knows it. Servers may talk in plain TCP, at the usual port, where we don't.
+func (a *Address) nodeAt(host, port string) string {
+	if port == plainPort && a.tlsFor([]string{host}) != nil {
+		port = securePort
+	}
+	return net.JoinHostPort(host, port)
+}
+
 func (a *Address) secure(options url.Values) error {
-	isFar := slices.ContainsFunc(a.hosts, func(host string) bool { return !isLoopback(host) })
-	isSecure, err := strconv.ParseBool(cmp.Or(options.Get("secure"), strconv.FormatBool(isFar || options.Has("ca_file"))))
-	if err != nil {
-		return errors.New("secure: give true or false")
-	} else if !isSecure {
-		return nil
+	if options.Has("secure") || options.Has("ca_file") {
+		isSecure, err := strconv.ParseBool(cmp.Or(options.Get("secure"), "true"))
+		if a.isSecure = &isSecure; err != nil {
+			return errors.New("secure: give true or false")
+		}
 	}
 	a.tls = &tls.Config{MinVersion: tls.VersionTLS12}
 	if path := options.Get("ca_file"); path != "" {

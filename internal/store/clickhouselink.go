@@ -33,21 +33,22 @@ type nativeLink struct {
 // safety leaves no way to a part of an answer, or to an insert that is taken for done before it is, whatever the user's profile says.
 var safety = clickhouse.Settings{
 	"skip_unavailable_shards": 0, "fallback_to_stale_replicas_for_distributed_queries": 0, "max_replica_delay_for_distributed_queries": int(stalest.Seconds()),
-	"insert_distributed_sync": 1, "insert_deduplicate": 0, "insert_quorum_timeout": 10_000, "connect_timeout_with_failover_ms": 2000,
-	"max_query_size": 64 << 20, "max_bytes_before_external_group_by": 1 << 30,
+	"insert_distributed_sync": 1, "insert_quorum_timeout": 10_000, "connect_timeout_with_failover_ms": 2000,
+	"insert_deduplicate": 1, // without internal_replication each replica gets a block twice
+	"max_query_size":     64 << 20, "max_bytes_before_external_group_by": 1 << 30,
 	"log_queries": 0, // they hold subscribers' names, and erasure doesn't reach that log
 }
 
 func (a *Address) dial(hosts []string, patience time.Duration) link {
 	const mostConnections = 32
 	options := clickhouse.Options{
-		Addr: hosts, TLS: a.tls, Auth: clickhouse.Auth{Database: "system", Username: a.user, Password: a.password}, Settings: safety,
+		Addr: hosts, TLS: a.tlsFor(hosts), Auth: clickhouse.Auth{Database: "system", Username: a.user, Password: a.password}, Settings: safety,
 		DialTimeout: 5 * time.Second, ReadTimeout: patience, Logger: slog.New(slog.DiscardHandler),
 	}
 	if !isLoopback(hosts[0]) {
 		options.Compression = &clickhouse.Compression{Method: clickhouse.CompressionLZ4}
 	}
-	l := &nativeLink{name: "clickhouse://" + strings.Join(hosts, ",") + "/" + a.database, isTLS: a.tls != nil, queries: clickhouse.OpenDB(new(options))}
+	l := &nativeLink{name: "clickhouse://" + strings.Join(hosts, ",") + "/" + a.database, isTLS: options.TLS != nil, queries: clickhouse.OpenDB(new(options))}
 	l.queries.SetMaxIdleConns(mostConnections / 4)
 	options.MaxOpenConns, options.MaxIdleConns = mostConnections, mostConnections/4
 	l.inserts, _ = clickhouse.Open(&options) // it fails only with options that we don't give
@@ -56,9 +57,9 @@ func (a *Address) dial(hosts []string, patience time.Duration) link {
 
 // ClickHouse's codes of errors.
 const (
-	noSuchTable, noSuchDatabase = 60, 81
-	noRoom                      = 243
-	earlierQuorumWaits          = 286
+	tooLargeToDrop     = 359
+	noRoom             = 243
+	earlierQuorumWaits = 286
 )
 
 var (

@@ -95,7 +95,7 @@ func (c *cluster) snapshot(ctx context.Context) (*snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &snapshot{horizon: firstIDAt(time.Now().Add(-unsettled)), open: map[int64]openTransaction{}}
+	s := &snapshot{horizon: max(firstIDAt(time.Now().Add(-unsettled)), from), open: map[int64]openTransaction{}}
 	var id, batch, heard int64
 	var last step
 	query := sqlf("SELECT tx, max(step), min(batch), max(at) FROM %s WHERE step = %d OR step < %[2]d AND tx >= %d GROUP BY tx HAVING max(step) != %d OR tx >= %d", log, aborted, from, committed, s.horizon)
@@ -169,7 +169,7 @@ func (c *cluster) tidyLog(ctx context.Context, l *layout) error {
 			entries = append(entries, entry{id: id, step: aborted, batch: t.batch})
 		}
 	}
-	return c.log(ctx, quorum, entries...)
+	return c.log(ctx, quorum.replicas, entries...)
 }
 
 // Claim writes its keys before it looks for others', so that of two at once at least one sees the other.
@@ -179,7 +179,7 @@ func (t *clusterTransaction) Claim(ctx context.Context, since time.Time, keys ..
 		entries = append(entries, entry{t.id, claimed, t.batch, key})
 	}
 	if t.hasClaims = true; entries != nil {
-		err = t.log(ctx, t.quorum, entries...)
+		err = t.log(ctx, t.quorum.replicas, entries...)
 	}
 	var id, key int64
 	others := map[int64][]int64{}
@@ -205,7 +205,7 @@ func (t *clusterTransaction) Claim(ctx context.Context, since time.Time, keys ..
 		}
 	}
 	if t.see(seen); entries != nil {
-		err = t.log(ctx, t.quorum, entries...)
+		err = t.log(ctx, t.quorum.replicas, entries...)
 	}
 	return done, err
 }

@@ -11,8 +11,10 @@ import (
 
 // A deletion waits for Purge.
 type deletion struct {
-	table    *Table
-	where    SQL
+	table *Table
+	where SQL
+	// by is the transaction that asked for it. Later ones' rows stay, or an active subscriber's would never all be gone.
+	by       int64
 	isExpiry bool
 }
 
@@ -40,7 +42,46 @@ func (c *cluster) purge(ctx context.Context, compacting time.Duration) error {
 	if err != nil {
 		return err
 	}
-	return c.tidyLog(ctx, l)
+	return cmp.Or(c.tidyLog(ctx, l), c.forgetAborted(ctx, l, mostAborted, time.Hour))
+}
+
+const (
+	// Every query names the aborted transactions, until there are over mostAborted and their rows are removed.
+	mostAborted = 1000
+	// ZooKeeper takes a statement of up to 1 MB.
+	mostInAMutation = 20_000
+)
+
+// forgetAborted takes those of some age, whose last rows have long arrived. Each step must be done on every replica before the next:
+// without its abort, a transaction's rows and claims would count.
+func (c *cluster) forgetAborted(ctx context.Context, l *layout, most int, age time.Duration) error {
+	seen, err := c.snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	old := slices.DeleteFunc(seen.hidden, func(id int64) bool {
+		_, isOpen := seen.open[id]
+		return isOpen || id >= firstIDAt(time.Now().Add(-age))
+	})
+	if len(old) <= most {
+		return nil
+	}
+	where := oneOf("tx", old[:min(len(old), mostInAMutation)]).Text
+	remove := func(home, where string) {
+		for _, host := range slices.Concat(l.shards...) {
+			if err == nil {
+				err = c.mutate(ctx, c.node(host), l.local(home), where)
+			}
+		}
+	}
+	for _, h := range clusterTables() {
+		if h.name != transactionsTable {
+			remove(h.name, where)
+		}
+	}
+	remove(transactionsTable, fmt.Sprintf("%s AND step != %d", where, aborted))
+	remove(transactionsTable, where)
+	return err
 }
 
 var comparedText = regexp.MustCompile(`(\w+) = \?`)
@@ -68,7 +109,7 @@ func (c *cluster) carryOut(ctx context.Context, l *layout, d deletion) error {
 	if t.dimension != "" {
 		ofLevel, partition = fmt.Sprint("level = ", int(t.level)), fmt.Sprintf("(%d, %%d)", t.level)
 	}
-	where, table := ofLevel+" AND ("+where+")", c.database+"."+l.local(t.home())
+	where, table := fmt.Sprintf("%s AND tx <= %d AND (%s)", ofLevel, d.by, where), c.database+"."+l.local(t.home())
 	return c.onEachShard(ctx, l, func(node link) error {
 		var part, rows int64
 		meeting := map[int64]int64{}
@@ -82,8 +123,11 @@ func (c *cluster) carryOut(ctx context.Context, l *layout, d deletion) error {
 			}
 			var all int64
 			if all, err = countOf(ctx, node, table, sqlf("%s AND batch >= %d AND batch < %d", ofLevel, part*t.grain(), (part+1)*t.grain())); err == nil && all == rows {
-				err = node.exec(ctx, fmt.Sprintf("ALTER TABLE %s DROP PARTITION "+partition, table, part), 0)
-				delete(meeting, part)
+				if err = node.exec(ctx, fmt.Sprintf("ALTER TABLE %s DROP PARTITION "+partition, table, part), 0); codeOf(err) == tooLargeToDrop {
+					err = nil
+				} else {
+					delete(meeting, part)
+				}
 			}
 		}
 		if err != nil || len(meeting) == 0 {
@@ -93,20 +137,26 @@ func (c *cluster) carryOut(ctx context.Context, l *layout, d deletion) error {
 	})
 }
 
-// mutate waits until the rows are gone from one server. Its replicas follow by themselves.
+// mutate waits until some rows are gone from one server. Its replicas follow by themselves.
 func (c *cluster) mutate(ctx context.Context, node link, table, where string) error {
-	const longest = time.Hour
-	err := node.exec(ctx, fmt.Sprintf("ALTER TABLE %s.%s DELETE WHERE %s", c.database, table, where), 0)
-	for began, pause := time.Now(), 10*time.Millisecond; err == nil; pause = min(2*pause, 5*time.Second) {
-		time.Sleep(pause)
-		var left int64
-		if left, err = countOf(ctx, node, c.database+"."+table, with(where)); err == nil && left == 0 {
-			return nil
-		} else if time.Since(began) > longest {
-			return fmt.Errorf("%v: a deletion from %s is not done after %v; see system.mutations", c, table, longest)
+	const longest, listing = time.Hour, 5 * time.Second
+	var asked time.Time
+	for began, pause := time.Now(), 10*time.Millisecond; time.Since(began) < longest; pause = min(2*pause, 5*time.Second) {
+		left, leftErr := countOf(ctx, node, c.database+"."+table, with(where))
+		running, runningErr := countOf(ctx, node, "system.mutations", with("database = ? AND table = ? AND is_done = 0", c.database, table))
+		if err := cmp.Or(leftErr, runningErr); err != nil || left == 0 {
+			return err
 		}
+		// Rows that were on their way need another.
+		if asked.IsZero() || running == 0 && time.Since(asked) > listing {
+			asked = time.Now()
+			if err := node.exec(ctx, fmt.Sprintf("ALTER TABLE %s.%s DELETE WHERE %s", c.database, table, where), 0); err != nil {
+				return err
+			}
+		}
+		time.Sleep(pause)
 	}
-	return err
+	return fmt.Errorf("%v: a deletion from %s is not done after %v; see system.mutations", c, table, longest)
 }
 
 // compact removes the versions of documents that no longer count.
@@ -139,8 +189,7 @@ func (c *cluster) compact(ctx context.Context, l *layout) error {
 		}
 		return nil
 	})
-	const mostAtOnce = 20_000 // ZooKeeper takes a statement of up to 1 MB
-	for few := range slices.Chunk(append(dead, lastWord...), mostAtOnce) {
+	for few := range slices.Chunk(append(dead, lastWord...), mostInAMutation) {
 		if err == nil {
 			err = c.onEachShard(ctx, l, func(node link) error { return c.mutate(ctx, node, l.local(documentsTable), oneOf("version", few).Text) })
 		}

@@ -110,6 +110,7 @@ func clusterTables() (all []*clusterTable) {
 // definitions returns the statements that give a replica of a shard its own tables, and then those that reach all shards.
 func (c *cluster) definitions(l *layout, shard int, replica string) []string {
 	own, distributed := []string{"CREATE DATABASE IF NOT EXISTS " + c.database}, []string{}
+	durable := map[bool]string{true: ", fsync_after_insert = 1, fsync_part_directory = 1"}[l.isModern]
 	for _, h := range clusterTables() {
 		columns := slices.Clone(h.names)
 		for i, kind := range h.types {
@@ -121,8 +122,8 @@ func (c *cluster) definitions(l *layout, shard int, replica string) []string {
 		if l.isReplicated {
 			engine = fmt.Sprintf("ReplicatedMergeTree(%s, %s)", literal(fmt.Sprintf("/clickhouse/qoescope/%s/%d/%s", c.database, shard, h.name)), literal(replica))
 		}
-		own = append(own, fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s.%s (%s) ENGINE = %s PARTITION BY %s ORDER BY %s SETTINGS index_granularity = %d",
-			c.database, l.local(h.name), strings.Join(columns, ", "), engine, h.partition, h.order, h.granule))
+		own = append(own, fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s.%s (%s) ENGINE = %s PARTITION BY %s ORDER BY %s SETTINGS index_granularity = %d%s",
+			c.database, l.local(h.name), strings.Join(columns, ", "), engine, h.partition, h.order, h.granule, durable))
 		if l.name != "" {
 			distributed = append(distributed, fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s.%s AS %[1]s.%[3]s ENGINE = Distributed(%s, '%[1]s', '%[3]s', %[5]s)", c.database, h.name, l.local(h.name), literal(l.name), h.shard))
 		}

@@ -17,7 +17,7 @@ type clusterTransaction struct {
 	layout    *layout
 	via       link
 	id, batch int64
-	quorum    int
+	quorum    quorum
 	marks     [levels]int64
 	seen      *snapshot
 
@@ -35,18 +35,18 @@ type clusterTransaction struct {
 }
 
 func (c *cluster) Begin(ctx context.Context, batch int64) (Transaction, error) {
+	began := time.Now()
 	seen, err := c.snapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
 	t := &clusterTransaction{cluster: c, via: c.front, batch: batch, marks: marksAt(batch), blocks: map[string]*block{}, sending: map[string]*errgroup.Group{}}
 	if t.layout, err = c.prepare(ctx); err == nil {
-		t.quorum, err = c.quorum(ctx, t.layout)
+		t.quorum.replicas, err = c.quorum(ctx, t.layout)
 	}
 	if err != nil {
 		return nil, err
 	}
-	began := time.Now()
 	t.id = seen.nextID()
 	t.ctx, t.end = context.WithCancel(ctx)
 	if err = t.renew(); err == nil && time.Since(began) > slowestBegin {
@@ -74,7 +74,7 @@ func (t *clusterTransaction) tooSlow() error {
 
 func (t *clusterTransaction) renew() error {
 	now := time.Now()
-	err := t.log(t.ctx, t.quorum, entry{id: t.id, step: begun, batch: t.batch})
+	err := t.log(t.ctx, t.quorum.replicas, entry{id: t.id, step: begun, batch: t.batch})
 	if last := t.renewed.Load(); err == nil && (last == nil || time.Since(*last) < lease) { // once it has lapsed it may have been aborted
 		t.renewed.Store(&now)
 	}
@@ -176,7 +176,9 @@ func (t *clusterTransaction) send(b *block) error {
 	if t.sending[b.name], t.hasRows = last, true; last.Wait() != nil {
 		return last.Wait()
 	}
-	last.Go(func() error { return t.front.insert(t.ctx, t.database+"."+b.name, b.names, b.columns(), t.quorum) })
+	last.Go(func() error {
+		return t.front.insert(t.ctx, t.database+"."+b.name, b.names, b.columns(), t.quorum.replicas)
+	})
 	return nil
 }
 
@@ -200,11 +202,11 @@ func (t *clusterTransaction) Query(ctx context.Context, query SQL, into []any, e
 
 // Delete gives a document a last version that says so. Other rows go at the next Purge.
 func (t *clusterTransaction) Delete(ctx context.Context, table string, where SQL) error {
-	return t.remove(ctx, deletion{tableNamed(table), where, false})
+	return t.remove(ctx, deletion{tableNamed(table), where, t.id, false})
 }
 
 func (t *clusterTransaction) Expire(ctx context.Context, table string, where SQL) error {
-	return t.remove(ctx, deletion{tableNamed(table), where, true})
+	return t.remove(ctx, deletion{tableNamed(table), where, t.id, true})
 }
 
 func (t *clusterTransaction) remove(ctx context.Context, d deletion) error {
@@ -228,12 +230,16 @@ func (t *clusterTransaction) remove(ctx context.Context, d deletion) error {
 func (t *clusterTransaction) Commit(ctx context.Context) error {
 	if err := cmp.Or(ctx.Err(), t.flush()); err != nil {
 		return err
-	} else if time.Since(*t.renewed.Load()) >= lease {
+	}
+	if t.hasRows && t.quorum.leavesSome { // by then a replica has them, or is too far behind to be read
+		time.Sleep(stalest + time.Second)
+	}
+	if time.Since(*t.renewed.Load()) >= lease {
 		return t.tooSlow()
 	}
 	defer t.end()
 	t.isOver, ctx = true, context.WithoutCancel(ctx)
-	if err := t.log(ctx, t.quorum, entry{id: t.id, step: committed, batch: t.batch}); err != nil {
+	if err := t.log(ctx, t.quorum.replicas, entry{id: t.id, step: committed, batch: t.batch}); err != nil {
 		return err
 	}
 	if t.hasClaims || time.Since(*t.renewed.Load()) >= lease {
@@ -258,5 +264,5 @@ func (t *clusterTransaction) Rollback() {
 	}
 	ctx, stop := context.WithTimeout(context.WithoutCancel(t.ctx), 5*time.Second)
 	defer stop()
-	_ = t.log(ctx, t.quorum, last) // else it is abandoned in time
+	_ = t.log(ctx, t.quorum.replicas, last) // else it is abandoned in time
 }

@@ -33,7 +33,7 @@ func TestAddresses(t *testing.T) {
 		a, err := ParseAddress(text)
 		got := fmt.Sprint(err)
 		if err == nil {
-			got = fmt.Sprint(a.hosts, " ", a.database, " ", a.tls != nil)
+			got = fmt.Sprint(a.hosts, " ", a.database, " ", a.tlsFor(a.hosts) != nil)
 		}
 		if !strings.HasPrefix(got, want) || strings.Contains(got, "hunter2") {
 			t.Errorf("%s: %s, want %s", text, got, want)
@@ -105,6 +105,22 @@ func TestASpoolCountsEachFileOnce(t *testing.T) {
 	go func() { late <- p.Send(t.Context()) }()
 	if err := <-late; err == nil || !strings.Contains(err.Error(), "taken this work over") {
 		t.Error(err)
+	}
+	f.checkRange(always)
+
+	// Once the aborted are forgotten, their rows must be gone and their claims void.
+	f.must(p.Save(t.Context(), f.batch(f.pass(0), 10)))
+	engine.commit = func(func() error) error { return errFault }
+	c := engine.Engine.(*cluster)
+	if p = f.spool(folder); p.Send(t.Context()) == nil || c.forgetAborted(t.Context(), c.layout, 0, 0) != nil {
+		t.Fatal("it was not aborted, or not forgotten")
+	}
+	seen, err := c.snapshot(t.Context())
+	if f.must(cmp.Or(err, p.Send(t.Context()))); len(seen.hidden) > 0 {
+		t.Errorf("%v are still hidden", seen.hidden)
+	}
+	if rows, err := countOf(t.Context(), c.front, c.database+"."+slicesTable, with("1")); err != nil || int(rows) != len(f.records) {
+		t.Errorf("%d slices for %d records, %v", rows, len(f.records), err)
 	}
 	f.checkRange(always)
 }
@@ -207,7 +223,7 @@ func TestACopyResumesAndIsChecked(t *testing.T) {
 	to.must(cmp.Or(again(), again(), to.Load(t.Context())))
 	to.checkHistoryOf(from)
 
-	to.must(engine.carryOut(t.Context(), engine.layout, deletion{table: tableNamed(totalsTable(Apps, byDay)), where: with("service = 1")}))
+	to.must(engine.carryOut(t.Context(), engine.layout, deletion{table: tableNamed(totalsTable(Apps, byDay)), where: with("service = 1"), by: none}))
 	if err := again(); err == nil || !strings.Contains(err.Error(), "the copy of totals_app differs") {
 		t.Error(err)
 	}

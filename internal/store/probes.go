@@ -25,5 +25,8 @@ type Probe struct {
 
 // Silence returns how long it has had no data, or has not been heard to.
 func (p *Probe) Silence(now time.Time) time.Duration {
-	return max(min(now.Sub(p.Started), now.Sub(p.LastData)), 0)
+	if p.LastData.IsZero() {
+		return now.Sub(p.Started)
+	}
+	return max(now.Sub(p.LastData), 0)
 }

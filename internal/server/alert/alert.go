@@ -1,6 +1,7 @@
 package alert
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -77,6 +78,7 @@ var (
 	openAlerts = store.Collection[Alert]{Kind: "alert"}
 	pastAlerts = store.Collection[Alert]{Kind: "past_alert"}
 	rules      = store.Collection[Rule]{Kind: "rule"}
+	configured = store.Collection[Rule]{Kind: "configured_rule"}
 	silences   = store.Collection[Silence]{Kind: "silence"}
 	notices    = store.Collection[notice]{Kind: "notice"}
 )
@@ -118,6 +120,9 @@ type Alerts struct {
 	Lag time.Duration
 	// Rename is applied to the subscribers that rules and silences name.
 	Rename func(string) string
+
+	// FollowsMain takes the configured rules of the server that judges, and not its own.
+	FollowsMain bool
 
 	judging sync.Mutex
 	usuals  map[string]usuals // by what they are of
@@ -177,8 +182,11 @@ func newestFirst(all []Alert, err error) ([]Alert, error) {
 // Rules returns those in force and those that are disabled: the defaults, under the config's, under the stored ones.
 func (a *Alerts) Rules(ctx context.Context) ([]Rule, error) {
 	stored, err := rules.All(ctx, a.store)
-	byName := map[string]Rule{}
-	for _, r := range slices.Concat(Defaults(), a.config.Rules, stored) {
+	byName, fromConfig := map[string]Rule{}, a.config.Rules
+	if a.FollowsMain && err == nil {
+		fromConfig, err = configured.All(ctx, a.store)
+	}
+	for _, r := range slices.Concat(Defaults(), fromConfig, stored) {
 		if r, _ = r.Completed(); r.Scope == store.Subscribers { // each was checked as it came
 			r.Subject = a.Rename(r.Subject)
 		}
@@ -189,6 +197,20 @@ func (a *Alerts) Rules(ctx context.Context) ([]Rule, error) {
 		byName[r.Name] = r
 	}
 	return slices.SortedFunc(maps.Values(byName), func(a, b Rule) int { return strings.Compare(a.Name, b.Name) }), err
+}
+
+// Publish stores the configured rules, for the processes that follow.
+func (a *Alerts) Publish(ctx context.Context) error {
+	return a.store.Edit(ctx, func(w *store.Writer) error {
+		err := configured.Trim(w, 0)
+		for _, r := range a.config.Rules {
+			if r, _ = r.Completed(); r.Scope == store.Subscribers { // each was checked
+				r.Subject = a.Rename(r.Subject)
+			}
+			err = cmp.Or(err, configured.Put(w, r.Name, r))
+		}
+		return err
+	})
 }
 
 // SaveRule takes one that is completed.
