@@ -214,7 +214,7 @@ func hostile(names ...string) []byte {
 	c := &synth.Capture{}
 	for i, name := range names {
 		client, _ := c.Link(fmt.Sprintf("100.64.0.13:%d", 40000+i), fmt.Sprintf("192.0.2.%d:443", 1+i))
-		client.Download(0, synth.Download{Path: synth.Path{Access: 600 * ms, Internet: 20 * ms}, Request: synth.ClientHello(name)[:1400], Segments: 28, Gap: time.Second})
+		client.Download(0, synth.Download{Access: 600 * ms, Internet: 20 * ms, Request: synth.ClientHello(name)[:1400], Segments: 28, Gap: time.Second})
 	}
 	return c.Pcap()
 }

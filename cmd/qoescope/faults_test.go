@@ -52,7 +52,7 @@ func captureOf(n int) (name string, file []byte, size float64) {
 	c := &synth.Capture{}
 	name = fmt.Sprintf("100.64.%d.%d", 1+n/250, 1+n%250)
 	link, _ := c.Link(name+":40000", "192.0.2.1:443")
-	link.Download(0, synth.Download{Path: synth.Path{Access: 10 * ms, Internet: 20 * ms}, Segments: 100 + n%50, Gap: 300 * ms})
+	link.Download(0, synth.Download{Access: 10 * ms, Internet: 20 * ms, Segments: 100 + n%50, Gap: 300 * ms})
 	size = unpad(c.Frames)
 	return name, c.Pcap(), size
 }

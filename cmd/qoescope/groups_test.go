@@ -15,7 +15,7 @@ func TestASharedFaultComesBeforeOneBadHome(t *testing.T) {
 	access, transit := &synth.Capture{}, &synth.Capture{}
 	fetch := func(c *synth.Capture, home, prefix, loseBefore, loseAfter int) {
 		client, _ := c.Link(fmt.Sprintf("100.64.0.%d:40000", home), fmt.Sprintf("198.18.%d.%d:443", prefix, home))
-		client.Download(0, synth.Download{Path: synth.Path{Access: 10 * ms, Internet: 40 * ms}, Segments: 200, Gap: 40 * ms, LoseBefore: loseBefore, LoseAfter: loseAfter})
+		client.Download(0, synth.Download{Access: 10 * ms, Internet: 40 * ms, Segments: 200, Gap: 40 * ms, LoseBefore: loseBefore, LoseAfter: loseAfter})
 	}
 	for home := range 13 {
 		accounts += fmt.Sprintf("100.64.0.%d,home%d,t%d\n", home, home, home/4)

@@ -38,7 +38,7 @@ func street() *synth.Capture {
 		idler.Download(time.Duration(i)*ms, synth.Download{Path: near, Segments: 6, Gap: time.Second})
 	}
 	chatter, _ := c.Link("100.64.0.3:40000", "192.0.2.4:443")
-	chatter.Download(0, synth.Download{Path: synth.Path{Access: 600 * ms, Internet: 20 * ms}, Request: []byte("GET / HTTP/1.1\r\nHost: chat.example\r\n\r\n"), Segments: 28, Gap: time.Second})
+	chatter.Download(0, synth.Download{Access: 600 * ms, Internet: 20 * ms, Request: []byte("GET / HTTP/1.1\r\nHost: chat.example\r\n\r\n"), Segments: 28, Gap: time.Second})
 	return c
 }
 

@@ -49,7 +49,7 @@ func TestARealExporterAndARealRADIUSClient(t *testing.T) {
 	}{{"first", "100.64.0.7:40000", "192.0.2.1:443", 150}, {"second", "100.64.0.7:40001", "192.0.2.1:443", 50}, {"second", "[2001:db8:7:1::1]:40000", "[2001:db8:ff::1]:443", 40}} {
 		before := len(c.Frames)
 		link, _ := c.Link(use.client, use.server)
-		link.Download(time.Since(synth.Start)-time.Duration(use.ago)*time.Second, synth.Download{Path: synth.Path{Access: ms, Internet: ms}, Segments: 50 + use.ago, Gap: 10 * ms})
+		link.Download(time.Since(synth.Start)-time.Duration(use.ago)*time.Second, synth.Download{Access: ms, Internet: ms, Segments: 50 + use.ago, Gap: 10 * ms})
 		want[use.name] += unpad(c.Frames[before:])
 	}
 	s.write("mirror.pcap", string(c.Pcap()))

@@ -100,7 +100,7 @@ func (s *serve) config(cmd *cobra.Command) (server.Config, error) {
 }
 
 func partsOf(c *server.Config) (p server.Parts, err error) {
-	in := traffic{tables: tables{encoding: c.Encoding}, local: c.Local, catalogues: c.Catalogues, maxFlows: c.MaxFlows, serviceModel: c.ServiceModel, yardsticks: yardsticks{c.MOSModel, c.QoO}}
+	in := traffic{encoding: c.Encoding, local: c.Local, catalogues: c.Catalogues, maxFlows: c.MaxFlows, serviceModel: c.ServiceModel, yardsticks: yardsticks{c.MOSModel, c.QoO}}
 	if p.Pipeline, err = in.config(); err != nil {
 		return p, err
 	}

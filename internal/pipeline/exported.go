@@ -61,7 +61,7 @@ func (e *Exports) Add(f *collect.Flow, sink Sink) error {
 		e.slice.Packets[d], e.slice.Bytes[d] = f.Packets[end], f.Bytes[end]
 	}
 	// Without a shape, the classifier asks no model.
-	e.evidence = service.Evidence{Protocol: f.Protocol, Client: client.AddrPort, Server: server, Totals: flow.Totals{Packets: e.slice.Packets, Bytes: e.slice.Bytes}}
+	e.evidence = service.Evidence{Protocol: f.Protocol, Client: client.AddrPort, Server: server, Packets: e.slice.Packets, Bytes: e.slice.Bytes}
 	e.record = Record{
 		Period: f.Last.Truncate(flow.SliceLength), Client: client.AddrPort, Server: server, Protocol: f.Protocol,
 		Verdict: e.config.Classifier.Classify(&e.evidence), Slice: &e.slice, Began: f.First, IsFirst: true,

@@ -105,7 +105,7 @@ func TestKernelDropsAreNotTheNetworksLoss(t *testing.T) {
 		caller.Talk(0, synth.Talk{Length: 20 * time.Second})
 	}
 	client, _ := c.Link("10.0.0.1:40000", "192.0.2.1:443")
-	client.Download(0, synth.Download{Path: synth.Path{Access: 10 * ms, Internet: 20 * ms}, Segments: 1000, Gap: 20 * ms})
+	client.Download(0, synth.Download{Access: 10 * ms, Internet: 20 * ms, Segments: 1000, Gap: 20 * ms})
 	p, k, frames := newProbe(t), new(keeper), c.Sorted()
 	gate := make(chan struct{}, 1) // the pipeline stalls while it is full
 	p.config.OpenFlows = func(int) { gate <- struct{}{}; <-gate }

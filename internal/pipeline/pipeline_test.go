@@ -84,7 +84,7 @@ func town() []byte {
 		asker, resolver := c.Link(home+":50000", "100.64.255.53:53")
 		asker.Datagram(at, synth.DNSQuery(1, "a.googlevideo.com"))
 		resolver.Datagram(at+ms, synth.DNSAnswer(1, "a.googlevideo.com", layers.DNSResponseCodeNoErr, server.Address.Addr()))
-		client.Download(at+2*ms, synth.Download{Path: synth.Path{Access: 10 * ms, Internet: 20 * ms}, Segments: 150, Gap: 300 * ms, LoseAfter: 10 + i})
+		client.Download(at+2*ms, synth.Download{Access: 10 * ms, Internet: 20 * ms, Segments: 150, Gap: 300 * ms, LoseAfter: 10 + i})
 		_, caller := c.Link(home+":5004", "192.0.2.2:5004")
 		caller.Talk(at, synth.Talk{Length: 4 * time.Second, Fate: synth.LoseEvery(5 + i)})
 		caller.Talk(at+100*time.Second, synth.Talk{Length: 2 * time.Second})

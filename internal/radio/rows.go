@@ -50,7 +50,7 @@ type doubt struct {
 }
 
 func (l *layout) newRowReader(r *table.Reader) *rowReader {
-	return &rowReader{batch: batch{layout: l}, Reader: r, clock: table.NewClock(l.zone), codes: make([]map[string]float64, len(l.places)), doubts: make([]doubt, len(l.places))}
+	return &rowReader{layout: l, Reader: r, clock: table.NewClock(l.zone), codes: make([]map[string]float64, len(l.places)), doubts: make([]doubt, len(l.places))}
 }
 
 // next adds a row to the batch, and returns whose it is. Its text is the reader's own. It reports false at the end, and after an error that is more than one row's.

@@ -175,7 +175,7 @@ func (r *run) add(k key, at time.Duration, values []float64) {
 	r.now.rows++
 	v := r.visitOf[k]
 	if v == nil {
-		v = &visit{key: key{strings.Clone(k.session), strings.Clone(k.ue), strings.Clone(k.cell)}, batch: batch{layout: r.due.batches[0].layout}}
+		v = &visit{key: key{strings.Clone(k.session), strings.Clone(k.ue), strings.Clone(k.cell)}, layout: r.due.batches[0].layout}
 		r.visitOf[v.key], r.visits = v, append(r.visits, v)
 	}
 	if v.stray != nil && (at-v.strayAt).Abs() < (at-v.last).Abs() {

@@ -39,7 +39,7 @@ func TestAnAddressIsErasedAsItIsStored(t *testing.T) {
 	for _, name := range left {
 		storetest.Must(t, s.store.Write(t.Context(), func(w *store.Writer) error {
 			b := new(store.Batch)
-			b.AddPage(&store.Page{Owner: store.Owner{Name: name}, At: time.Now()}, 0, "")
+			b.AddPage(&store.Page{Name: name, At: time.Now()}, 0, "")
 			return w.Add(b)
 		}))
 	}

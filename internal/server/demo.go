@@ -123,7 +123,7 @@ func (s *Server) scoreSimulatedRadio(ctx context.Context, now time.Time) error {
 		return err
 	}
 	upload := func(rows io.Reader) ingest.Table {
-		return ingest.Table{Source: table.Source{Name: "the demo's radio sessions", In: rows}, Zone: time.UTC}
+		return ingest.Table{Name: "the demo's radio sessions", In: rows, Zone: time.UTC}
 	}
 	_, countersErr := s.uploads.Counters(ctx, upload(&rated), time.Time{})
 	_, ratingsErr := s.uploads.Ratings(ctx, upload(&ratings))

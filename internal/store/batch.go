@@ -122,7 +122,7 @@ func (b *Batch) Rows() int { return len(b.slices) + len(b.pages) }
 // Add takes a record of one slice.
 func (b *Batch) Add(r *pipeline.Record, owner *Owner, server Server) {
 	const rowsAtOnce, bytesAtOnce, roomy = 256, 64 << 10, 2 << 10
-	one := Total{Total: pipeline.Total{Slice: *r.Slice, Tally: r.Tally}, Lasting: r.Last.Sub(r.First)}
+	one := Total{Slice: *r.Slice, Tally: r.Tally, Lasting: r.Last.Sub(r.First)}
 	if r.IsFirst {
 		one.Flows = 1
 	}

@@ -115,7 +115,7 @@ var clusterOfTable = regexp.MustCompile(`^Distributed\('?(.*?)'?,`)
 func (c *cluster) survey(ctx context.Context, version string) (*layout, error) {
 	const firstWithCodecs = 21
 	major, _ := strconv.Atoi(strings.Split(version, ".")[0])
-	l := &layout{name: c.Address.cluster, isModern: major >= firstWithCodecs}
+	l := &layout{name: c.cluster, isModern: major >= firstWithCodecs}
 	engines, err := valuesOf[string](ctx, c.front, with("SELECT engine_full FROM system.tables WHERE database = ? AND name = ?", c.database, transactionsTable))
 	if err != nil {
 		return nil, err

@@ -42,7 +42,7 @@ func (c *cluster) Begin(ctx context.Context, batch int64) (Transaction, error) {
 	}
 	t := &clusterTransaction{cluster: c, via: c.front, batch: batch, marks: marksAt(batch), blocks: map[string]*block{}, sending: map[string]*errgroup.Group{}}
 	if t.layout, err = c.prepare(ctx); err == nil {
-		t.quorum.replicas, err = c.quorum(ctx, t.layout)
+		t.quorum, err = c.quorum(ctx, t.layout)
 	}
 	if err != nil {
 		return nil, err

@@ -60,7 +60,7 @@ func TestErasureTakesTheRatingsOfAUEsSessions(t *testing.T) {
 		}
 		f.must(f.Write(t.Context(), func(w *Writer) error {
 			err := errors.Join(w.AddSample(&Sample{UE: "ann", Session: "call-1", At: noon}), w.AddSample(&Sample{UE: "bob", Session: "call-2", At: noon}),
-				w.AddSession(&radio.Prediction{Session: radio.Session{UE: "ann", Name: "scored"}}, ""))
+				w.AddSession(&radio.Prediction{UE: "ann", Name: "scored"}, ""))
 			for r := range staying {
 				err = errors.Join(err, w.AddRating(&r))
 			}

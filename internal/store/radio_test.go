@@ -14,9 +14,9 @@ func TestOnlyASessionsLatestScoreCounts(t *testing.T) {
 	onEach(t, Retention{}, func(t *testing.T, f *fixture) {
 		minute := func(n int) time.Time { return noon.Add(time.Duration(n) * time.Minute) }
 		for _, p := range []radio.Prediction{
-			{Session: radio.Session{UE: "ann", Name: "long", End: minute(1)}, MOS: 1},
-			{Session: radio.Session{UE: "ann", Name: "short", End: minute(2)}, MOS: 3},
-			{Session: radio.Session{UE: "ann", Name: "long", End: minute(9)}, MOS: 4},
+			{UE: "ann", Name: "long", End: minute(1), MOS: 1},
+			{UE: "ann", Name: "short", End: minute(2), MOS: 3},
+			{UE: "ann", Name: "long", End: minute(9), MOS: 4},
 		} {
 			f.must(f.Write(t.Context(), func(w *Writer) error { return w.AddSession(&p, "") }))
 		}

@@ -345,7 +345,7 @@ func TestErasureLeavesNoTrace(t *testing.T) {
 		const name, imsi = "subscriber-number-1", "001019876543210"
 		f.save(noon.Add(-2*day), 50)
 		b := f.batch(noon, 50)
-		b.AddPage(&Page{Owner: Owner{Name: name, IMSI: imsi}, At: noon, DNS: -1, Connect: -1, Get: -1, Response: -1}, service.WebBrowsing, "")
+		b.AddPage(&Page{Name: name, IMSI: imsi, At: noon, DNS: -1, Connect: -1, Get: -1, Response: -1}, service.WebBrowsing, "")
 		f.must(f.Write(t.Context(), func(w *Writer) error {
 			return errors.Join(w.Add(b), w.AddTier(&Tier{Subscriber: name}), w.AddSample(&Sample{UE: imsi, At: noon}), w.AddLeases([]subscriber.Lease{{Name: name, IMSI: imsi, From: noon}}))
 		}))

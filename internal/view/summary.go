@@ -57,7 +57,7 @@ func (v *summary) writeRows(stats pipeline.Stats) error {
 		if c.use != nil {
 			add(&c.use.total, "subscriber", c.name, c.group, c.use.service.String())
 		} else {
-			add(&total{pipeline.Total{Slice: flow.Slice{Connections: c.connections, DNSQueries: c.dns}}}, "failing", c.name, c.group, "")
+			add(&total{pipeline.Total{Connections: c.connections, DNSQueries: c.dns}}, "failing", c.name, c.group, "")
 		}
 	}
 	return WriteAll(v.target.NewWriter(columns), rows)

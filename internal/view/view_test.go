@@ -26,7 +26,7 @@ func record(host byte, s service.Service, score float64, seconds int) *pipeline.
 	r := &pipeline.Record{
 		IsFirst:    true,
 		Subscriber: subscriber.At(address), Client: netip.AddrPortFrom(address, 40000), Server: netip.MustParseAddrPort("192.0.2.1:443"),
-		Protocol: packet.TCP, Verdict: service.Verdict{Service: s}, Slice: &flow.Slice{Last: packet.Time(time.Minute), Packets: [2]uint64{50, 50}, Bytes: [2]uint64{0, 1000}},
+		Protocol: packet.TCP, Service: s, Slice: &flow.Slice{Last: packet.Time(time.Minute), Packets: [2]uint64{50, 50}, Bytes: [2]uint64{0, 1000}},
 	}
 	if seconds > 0 {
 		r.Loss[flow.Down] = [2]flow.Count{{All: 1000, Bad: 125}, {All: 1000}}

@@ -10,7 +10,7 @@ import (
 )
 
 func TestPosteriorAgreesWithGonumsDensities(t *testing.T) {
-	data := &learn.Dataset{Matrix: learn.Matrix{Rows: 6, Columns: 1, Values: []float32{-1, 1, 0, 4, 0, 4}}, Labels: []int{0, 0, 1, 1, 1, 1}, Classes: 3}
+	data := &learn.Dataset{Rows: 6, Columns: 1, Values: []float32{-1, 1, 0, 4, 0, 4}, Labels: []int{0, 0, 1, 1, 1, 1}, Classes: 3}
 	first := 2 * distuv.Normal{Mu: 0, Sigma: math.Sqrt(1 + addedVariance)}.Prob(0.5)
 	second := 4 * distuv.Normal{Mu: 2, Sigma: math.Sqrt(4 + addedVariance)}.Prob(0.5)
 	got := Train(data).Predict(learn.Matrix{Rows: 1, Columns: 1, Values: []float32{0.5}}).Values

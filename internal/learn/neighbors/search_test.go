@@ -41,7 +41,7 @@ func TestSearchIsExact(t *testing.T) {
 
 func TestDistancesCanDisagree(t *testing.T) {
 	// From the origin, (3, 4) lies 5 or 7 away, and (6, 0) lies 6.
-	data := &learn.Dataset{Matrix: learn.Matrix{Rows: 2, Columns: 2, Values: []float32{3, 4, 6, 0}}, Labels: []int{0, 1}, Classes: 2}
+	data := &learn.Dataset{Rows: 2, Columns: 2, Values: []float32{3, 4, 6, 0}, Labels: []int{0, 1}, Classes: 2}
 	for distance, want := range map[Distance]int{Euclidean: 0, Manhattan: 1} {
 		if got := learn.Best(Train(data, 2, distance).Predict(learn.NewMatrix(1, 2)).Values); got != want {
 			t.Errorf("%s: class %d, want %d", distance, got, want)

@@ -9,7 +9,7 @@ import (
 
 // The widest margin between (1, 0) and (-1, 0) is the plane x = 0 with a weight of 1, whatever lies farther out.
 func TestWidestMargin(t *testing.T) {
-	data := &learn.Dataset{Matrix: learn.Matrix{Rows: 5, Columns: 2, Values: []float32{1, 0, 9, 9, 7, -3, -1, 0, -2, 1}}, Labels: []int{0, 0, 0, 1, 1}, Classes: 2}
+	data := &learn.Dataset{Rows: 5, Columns: 2, Values: []float32{1, 0, 9, 9, 7, -3, -1, 0, -2, 1}, Labels: []int{0, 0, 0, 1, 1}, Classes: 2}
 	m := Train(data, 100, 1, nil)
 	for i, want := range []float64{1, 0, 0} {
 		if math.Abs(float64(m.Planes.Values[i])-want) > 0.06 {
@@ -23,7 +23,7 @@ func TestWidestMargin(t *testing.T) {
 
 // No one plane parts a middle class from both its neighbours.
 func TestMiddleClass(t *testing.T) {
-	data := &learn.Dataset{Matrix: learn.Matrix{Rows: 6, Columns: 1, Values: []float32{-3, -2, -0.5, 0.5, 2, 3}}, Labels: []int{0, 0, 1, 1, 2, 2}, Classes: 3}
+	data := &learn.Dataset{Rows: 6, Columns: 1, Values: []float32{-3, -2, -0.5, 0.5, 2, 3}, Labels: []int{0, 0, 1, 1, 2, 2}, Classes: 3}
 	shares := Train(data, 100, 1, nil).Predict(data.Matrix)
 	for row, want := range data.Labels {
 		if learn.Best(shares.Row(row)) != want {

@@ -98,7 +98,7 @@ func (r *Result) Commonest() (s method.Settings, folds int) {
 // Total returns the sum over folds, in which each row counts once.
 func (r *Result) Total() Trial {
 	classes := len(r.Trials[0].Confusion)
-	total := Trial{Test: Test{Confusion: learn.NewConfusion(classes)}, Seen: Test{Confusion: learn.NewConfusion(classes)}}
+	total := Trial{Confusion: learn.NewConfusion(classes), Seen: Test{Confusion: learn.NewConfusion(classes)}}
 	for _, t := range r.Trials {
 		total.add(t.Test)
 		total.Seen.add(t.Seen)

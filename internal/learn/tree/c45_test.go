@@ -10,10 +10,10 @@ import (
 
 // The weather data of Witten and Frank. The outlook is two flags, since our splits are binary.
 func TestWeather(t *testing.T) {
-	data := &learn.Dataset{Classes: 2, Labels: []int{0, 0, 1, 1, 1, 0, 1, 0, 1, 1, 1, 1, 1, 0}, Matrix: learn.Matrix{Rows: 14, Columns: 4, Values: []float32{
+	data := &learn.Dataset{Classes: 2, Labels: []int{0, 0, 1, 1, 1, 0, 1, 0, 1, 1, 1, 1, 1, 0}, Rows: 14, Columns: 4, Values: []float32{
 		1, 0, 85, 0, 1, 0, 90, 1, 0, 1, 86, 0, 0, 0, 96, 0, 0, 0, 80, 0, 0, 0, 70, 1, 0, 1, 65, 1,
 		1, 0, 95, 0, 1, 0, 70, 0, 0, 0, 80, 0, 1, 0, 70, 1, 0, 1, 90, 1, 0, 1, 75, 0, 0, 0, 91, 1,
-	}}}
+	}}
 	names := learn.Names{Features: []string{"outlook is sunny", "outlook is overcast", "humidity", "windy is true"}, Classes: []string{"no", "yes"}}
 	d := TrainC45(data, nil)
 	if got := d.Explain(data.Row(2), names); got != "outlook is overcast" {

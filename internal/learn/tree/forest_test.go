@@ -38,7 +38,7 @@ func TestWeightsSettleAConflict(t *testing.T) {
 
 // With two equal classes that one split parts, each gradient is a half and each curvature a half, so the first step is 0.1.
 func TestBoostingTakesANewtonStep(t *testing.T) {
-	data := &learn.Dataset{Matrix: learn.Matrix{Rows: 100, Columns: 1, Values: slices.Repeat([]float32{0, 1}, 50)}, Classes: 2, Labels: slices.Repeat([]int{0, 1}, 50)}
+	data := &learn.Dataset{Rows: 100, Columns: 1, Values: slices.Repeat([]float32{0, 1}, 50), Classes: 2, Labels: slices.Repeat([]int{0, 1}, 50)}
 	if got, want := TrainBoosted(data, Config{Trees: 1}).Predict(data.Matrix).Row(0)[0], 1/(1+math.Exp(-0.2)); math.Abs(float64(got)-want) > 1e-4 {
 		t.Errorf("share %v, want %v", got, want)
 	}

@@ -46,7 +46,7 @@ type TableFile struct {
 
 // withTable hands take the file with its options.
 func (a *API) withTable(f *TableFile, take func(ingest.Table) (*ingest.Receipt, error)) (receipt *ingest.Receipt, err error) {
-	t := ingest.Table{Source: table.Source{Name: f.Name, In: f}, Zone: a.Zone}
+	t := ingest.Table{Name: f.Name, In: f, Zone: a.Zone}
 	if f.Zone != "" {
 		if t.Zone, err = time.LoadLocation(f.Zone); err != nil {
 			return nil, huma.Error400BadRequest("no such timezone; write it like Europe/Paris or UTC")

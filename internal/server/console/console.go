@@ -125,7 +125,7 @@ func (c *Console) page(s section) http.HandlerFunc {
 		}
 		ctx, stop := context.WithTimeout(r.Context(), pageTime)
 		defer stop()
-		v := &visit{Console: c, Page: report.Page{Title: s.Name, Zone: zoneOf(r)}, ctx: ctx, isAdmin: holder.Role == token.Admin}
+		v := &visit{Console: c, Title: s.Name, Zone: zoneOf(r), ctx: ctx, isAdmin: holder.Role == token.Admin}
 		err := v.read(r.URL, time.Now())
 		if err == nil {
 			covered := c.Store.Covered(v.asked)

@@ -31,7 +31,7 @@ func (v *visit) forecast() error {
 	v.offer(v.menuOf("Day", "day", pairs...))
 	risks := report.Bars{Unit: report.Share}
 	for _, f := range day[:min(len(day), mostBars)] {
-		risks.Items = append(risks.Items, report.Bar{Link: report.Link{Text: f.Name}, Value: f.Risk})
+		risks.Items = append(risks.Items, report.Bar{Text: f.Name, Value: f.Risk})
 	}
 	quality, err := v.quality(train.KQI)
 	quality.Note += outcomeOf(days)
@@ -99,7 +99,7 @@ func (v *visit) tiers() error {
 	}
 	bars, pairs := report.Bars{Unit: report.Number}, []string{"", "All tiers"}
 	for _, s := range sizes {
-		bars.Items, pairs = append(bars.Items, report.Bar{Link: report.Link{Text: s.Tier, Address: v.elsewhere(v.path, "tier", s.Tier)}, Value: float64(s.Subscribers)}), append(pairs, s.Tier, s.Tier)
+		bars.Items, pairs = append(bars.Items, report.Bar{Text: s.Tier, Address: v.elsewhere(v.path, "tier", s.Tier), Value: float64(s.Subscribers)}), append(pairs, s.Tier, s.Tier)
 	}
 	v.offer(v.menuOf("Tier", "tier", pairs...))
 	tiers, err := v.Store.Tiers(v.ctx, store.Filter{Name: v.query.Get("subscriber")}, v.query.Get("tier"), v.listing())

@@ -52,7 +52,7 @@ func (v *visit) quality(kind train.Kind) (report.Card, error) {
 		card.Note = fmt.Sprintf("%s, on %s held-out rows.", measureNames[test.Measure], report.Number(float64(test.HeldOut)))
 		for i, score := range []*float64{test.Candidate, test.Current, test.Baseline} {
 			if score != nil {
-				bars.Items = append(bars.Items, report.Bar{Link: report.Link{Text: []string{"In use (" + all[at].Method + ")", "The one before", "Baseline"}[i]}, Value: *score})
+				bars.Items = append(bars.Items, report.Bar{Text: []string{"In use (" + all[at].Method + ")", "The one before", "Baseline"}[i], Value: *score})
 			}
 		}
 	}

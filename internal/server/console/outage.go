@@ -52,7 +52,7 @@ func latestOutage(series *store.Series, w witness) (*outage, error) {
 			since.Merge(&series.Points[start-1].Slice)
 		}
 		if view.Failures(&since) != "" {
-			o := &outage{Range: store.Range{From: series.Points[start].Start, To: series.Points[end-1].Start.Add(series.Step)}, isOver: end < len(series.Points)}
+			o := &outage{From: series.Points[start].Start, To: series.Points[end-1].Start.Add(series.Step), isOver: end < len(series.Points)}
 			servers, err := w.silentServers(o.Range)
 			if tried++; servers < fewestServers {
 				since.Connections = flow.Count{}

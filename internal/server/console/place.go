@@ -211,10 +211,10 @@ func (v *visit) offerRange(menus ...menu) {
 	for _, length := range []string{"1h", "6h", "24h", "7d", "21d"} {
 		t.Ranges = append(t.Ranges, choice{length, v.changed("from", "", "to", "", "range", length), v.isLive && cmp.Or(v.query.Get("range"), usualRange) == length})
 	}
-	v.Tools, v.Subtitle = fragment(v, "tools", t), fmt.Sprintf("%s to %s, %s", v.moment(v.asked.From), v.moment(v.asked.To), v.Page.Zone)
+	v.Tools, v.Subtitle = fragment(v, "tools", t), fmt.Sprintf("%s to %s, %s", v.moment(v.asked.From), v.moment(v.asked.To), v.Zone)
 }
 
-func (v *visit) moment(t time.Time) string { return report.Moment(t, v.Page.Zone) }
+func (v *visit) moment(t time.Time) string { return report.Moment(t, v.Zone) }
 
 // pastMoment also takes the end of a period that is not over.
 func (v *visit) pastMoment(t time.Time) string {

@@ -29,7 +29,7 @@ func (c *Console) holder(r *http.Request) (s *session, holder token.Token, isKno
 }
 
 func (c *Console) askForToken(w http.ResponseWriter, r *http.Request, next, failure string) {
-	v := &visit{Console: c, Page: report.Page{Title: "Sign in to qoescope", Zone: zoneOf(r)}}
+	v := &visit{Console: c, Title: "Sign in to qoescope", Zone: zoneOf(r)}
 	v.Header = fragment(v, "simulated", c)
 	v.add(report.Card{Figure: report.HTML(fragment(v, "sign-in", struct{ Next, Failure string }{next, failure}))})
 	w.Header().Set("WWW-Authenticate", "Bearer")

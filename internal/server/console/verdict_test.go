@@ -26,7 +26,7 @@ type use struct {
 func seriesOf(groups []string, uses ...use) *store.Series {
 	series := &store.Series{Step: time.Hour}
 	for hour := range 3 {
-		p := store.Point{Start: time.Unix(int64(3600*hour), 0), Row: store.Row{Groups: groups}}
+		p := store.Point{Start: time.Unix(int64(3600*hour), 0), Groups: groups}
 		for _, u := range uses {
 			score, t := mos.Score{MOS: u.score, Basis: 1 << mos.Loss}, new(store.Total)
 			score.Costs[mos.Loss], score.Sides[mos.Loss], t.Tally = 5-u.score, u.side, new(mos.Tally)

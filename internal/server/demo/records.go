@@ -31,7 +31,7 @@ func (isp *ISP) Simulate(p Period, sink pipeline.Sink) error {
 
 func (isp *ISP) recordsOf(t *tap) []*pipeline.Record {
 	traffic := t.traffic()
-	e := service.Evidence{Clues: flow.Clues{Name: t.site.name, Greeted: true, Application: sniff.TLS}, Protocol: packet.TCP, Client: t.client, Server: t.server}
+	e := service.Evidence{Name: t.site.name, Greeted: true, Application: sniff.TLS, Protocol: packet.TCP, Client: t.client, Server: t.server}
 	if !traffic.IsTCP {
 		e.Clues, e.Protocol = flow.Clues{Name: t.site.name}, packet.UDP
 	}
@@ -51,7 +51,7 @@ func (isp *ISP) recordsOf(t *tap) []*pipeline.Record {
 	}
 	if t.site.manner == browsing && r.IsFirst && t.luck.Float64() < uncachedNames {
 		const dnsPort = 53
-		e = service.Evidence{Clues: flow.Clues{Application: sniff.DNS}, Protocol: packet.UDP, Client: netip.AddrPortFrom(t.v4, t.client.Port()), Server: netip.AddrPortFrom(t.resolver, dnsPort)}
+		e = service.Evidence{Application: sniff.DNS, Protocol: packet.UDP, Client: netip.AddrPortFrom(t.v4, t.client.Port()), Server: netip.AddrPortFrom(t.resolver, dnsPort)}
 		all = append(all, isp.newRecord(t, &e, t.lookups()))
 	}
 	return all

@@ -162,7 +162,7 @@ func (u *Uploads) take(ctx context.Context, kind, variant, name string, limit qu
 		return nil, err
 	}
 	defer func() { _ = spooled.Close() }() // it has no name
-	r := &Receipt{Upload: store.Upload{ID: hex.EncodeToString(d.Sum(nil)), Kind: kind, Stored: time.Now().UTC().Truncate(time.Second)}}
+	r := &Receipt{ID: hex.EncodeToString(d.Sum(nil)), Kind: kind, Stored: time.Now().UTC().Truncate(time.Second)}
 	key := kind + "/" + r.ID + variant
 	isKnown := func(from store.Source) (bool, error) {
 		old, isFound, err := store.Uploads.Get(ctx, from, key)
