@@ -82,8 +82,6 @@ func Run(ctx context.Context, config Config, parts Parts) error {
 		err := runScoringAsMain(ctx, config, parts)
 		if !errors.Is(err, errNewScoring) {
 			return err
-		} else if ctx.Err() != nil {
-			return nil
 		}
 		parts.Log.Info("starting again, with the main server's curves, service model and catalogues")
 	}

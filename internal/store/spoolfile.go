@@ -37,7 +37,8 @@ func (r *recording) Append(table string, row []driver.Value) error {
 	if table != r.name {
 		r.name, r.place = table, slices.IndexFunc(Schema(), func(t Table) bool { return t.Name == table })
 	}
-	b := append(r.buffer[:0], byte(r.place))
+	b := r.buffer[:0]
+	b = append(b, byte(r.place))
 	for _, value := range row[1:] {
 		switch value := value.(type) {
 		case int64:

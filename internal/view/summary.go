@@ -3,7 +3,6 @@ package view
 import (
 	"slices"
 
-	"github.com/qoescope/qoescope/internal/flow"
 	"github.com/qoescope/qoescope/internal/packet"
 	"github.com/qoescope/qoescope/internal/pipeline"
 	"github.com/qoescope/qoescope/internal/table"
