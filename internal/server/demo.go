@@ -24,7 +24,6 @@ import (
 	"github.com/qoescope/qoescope/internal/server/ingest"
 	"github.com/qoescope/qoescope/internal/server/train"
 	"github.com/qoescope/qoescope/internal/synth"
-	"github.com/qoescope/qoescope/internal/table"
 )
 
 // runDemo serves from a folder that it makes and removes. Of the config it takes only where to listen, so nothing real comes in and no alert goes out.
