@@ -254,3 +254,11 @@ func TestOnePlainServerOverTLSWithPseudonyms(t *testing.T) {
 		t.Error("a name is stored")
 	}
 }
+
+func TestTheShippedConfigsAreGood(t *testing.T) {
+	for _, role := range []string{"main", "probe", "console"} {
+		if out, err := exec.Command("qoescope", "serve", "--check", "--role", role, "--config", testenv.Repository("deploy/config/"+role+".yaml")).CombinedOutput(); err != nil {
+			t.Errorf("%v: %s", err, out)
+		}
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -68,6 +69,12 @@ func TestAnAgentInTheConsole(t *testing.T) {
 	b.sees(`calls\s+off`)
 
 	s.want(http.StatusConflict, "POST /captures", "", "the demo takes no uploads")
+
+	dashboard, err := os.ReadFile(testenv.Repository("deploy/grafana.json"))
+	s.must(err)
+	for _, metric := range regexp.MustCompile(`qoescope_\w+`).FindAllString(string(dashboard), -1) {
+		s.want(http.StatusOK, "GET //metrics", "", `(?m)^`+metric+`\b`)
+	}
 
 	b.click("//nav//a[.='Models']")
 	b.click("//section[header/h2='Tiers']//button[.='Pin']")

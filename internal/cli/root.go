@@ -34,6 +34,9 @@ func Main() int {
 	return 1
 }
 
+// Commands returns them all, for the manual pages and completions that are made of them.
+func Commands() *cobra.Command { return newRoot() }
+
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "qoescope",
