@@ -1,6 +1,8 @@
 version: "2"
 linters:
   default: standard
+  disable:
+    - govet # go vet runs by itself
   enable:
     - bodyclose
     - copyloopvar

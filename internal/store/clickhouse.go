@@ -173,23 +173,14 @@ func (l *layout) system(table string) string {
 	return fmt.Sprintf("cluster(%s, system, %s)", literal(l.name), table)
 }
 
-// A quorum is how many replicas must have a row before its insert is done: all that are up, on the shard with the fewest.
-type quorum struct {
-	// replicas is 0 for one.
-	replicas int
-	// leavesSome says that another shard has more, which get the row only in their own time.
-	leavesSome bool
-}
+// A quorum is how many replicas are up, on the shard with the fewest and on that with the most. An insert that goes to all
+// shards can wait only for the fewest, and any further replicas get its rows in their own time.
+type quorum struct{ fewest, most int }
 
 func (c *cluster) quorum(ctx context.Context, l *layout) (q quorum, err error) {
-	if !l.isReplicated {
-		return q, nil
-	}
-	var most int
-	query := with("SELECT min(active_replicas), max(active_replicas) FROM "+l.system("replicas")+" WHERE database = ? AND table = ?", c.database, l.local(transactionsTable))
-	err = c.front.Query(ctx, query, []any{&q.replicas, &most}, nothing)
-	if q.leavesSome = most > max(q.replicas, 1); q.replicas < 2 {
-		q.replicas = 0
+	if l.isReplicated {
+		query := with("SELECT min(active_replicas), max(active_replicas) FROM "+l.system("replicas")+" WHERE database = ? AND table = ?", c.database, l.local(transactionsTable))
+		err = c.front.Query(ctx, query, []any{&q.fewest, &q.most}, nothing)
 	}
 	return q, err
 }

@@ -59,12 +59,13 @@ func (a *Address) dial(hosts []string, patience time.Duration) link {
 const (
 	tooLargeToDrop     = 359
 	noRoom             = 243
+	tooFewReplicas     = 285
 	earlierQuorumWaits = 286
 )
 
 var (
 	// passingCodes are those of timeouts, of shards, replicas and ZooKeeper that are away or behind, and of too much load.
-	passingCodes = []int32{3, 32, 159, 202, 209, 210, 225, 236, 242, 252, 279, 285, earlierQuorumWaits, 319, 369, 394, 519, 999, 1000}
+	passingCodes = []int32{3, 32, 159, 202, 209, 210, 225, 236, 242, 252, 279, tooFewReplicas, earlierQuorumWaits, 319, 369, 394, 519, 999, 1000}
 	// refusalCodes are those of an unknown user, a wrong password or a lack of rights.
 	refusalCodes = []int32{164, 192, 193, 194, 195, 291, 497, 516}
 )
@@ -118,6 +119,9 @@ func (l *nativeLink) Query(ctx context.Context, query SQL, into []any, each func
 }
 
 func withQuorum(ctx context.Context, quorum int) context.Context {
+	if quorum < 2 { // which turns it off
+		quorum = 0
+	}
 	return clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"insert_quorum": quorum}))
 }
 

@@ -126,8 +126,26 @@ type entry struct {
 	batch, claim int64
 }
 
-// log can repeat itself without harm, which an old server asks for while another's quorum is under way.
-func (c *cluster) log(ctx context.Context, quorum int, entries ...entry) (err error) {
+// log returns once every replica that is up has the entries, or a commit could be taken for open, and be aborted.
+// A transaction's lie on one shard, which refuses at once to wait for more replicas than it has.
+func (c *cluster) log(ctx context.Context, q quorum, entries ...entry) (err error) {
+	for len(entries) > 0 && err == nil {
+		n := 1
+		for n < len(entries) && (q.fewest == q.most || entries[n].id == entries[0].id) {
+			n++
+		}
+		for replicas := q.most; replicas >= q.fewest; replicas-- {
+			if err = c.logOn(ctx, replicas, entries[:n]); codeOf(err) != tooFewReplicas {
+				break
+			}
+		}
+		entries = entries[n:]
+	}
+	return err
+}
+
+// logOn can repeat itself without harm, which an old server asks for while another's quorum is under way.
+func (c *cluster) logOn(ctx context.Context, quorum int, entries []entry) (err error) {
 	const tries = 20
 	var ids, steps, batches, times, claims []int64
 	for _, e := range entries {
@@ -169,7 +187,7 @@ func (c *cluster) tidyLog(ctx context.Context, l *layout) error {
 			entries = append(entries, entry{id: id, step: aborted, batch: t.batch})
 		}
 	}
-	return c.log(ctx, quorum.replicas, entries...)
+	return c.log(ctx, quorum, entries...)
 }
 
 // Claim writes its keys before it looks for others', so that of two at once at least one sees the other.
@@ -179,7 +197,7 @@ func (t *clusterTransaction) Claim(ctx context.Context, since time.Time, keys ..
 		entries = append(entries, entry{t.id, claimed, t.batch, key})
 	}
 	if t.hasClaims = true; entries != nil {
-		err = t.log(ctx, t.quorum.replicas, entries...)
+		err = t.log(ctx, t.quorum, entries...)
 	}
 	var id, key int64
 	others := map[int64][]int64{}
@@ -205,7 +223,7 @@ func (t *clusterTransaction) Claim(ctx context.Context, since time.Time, keys ..
 		}
 	}
 	if t.see(seen); entries != nil {
-		err = t.log(ctx, t.quorum.replicas, entries...)
+		err = t.log(ctx, t.quorum, entries...)
 	}
 	return done, err
 }

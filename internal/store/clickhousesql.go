@@ -69,5 +69,5 @@ func (t *clusterTransaction) rollUp(w *Writer, d Dimension, l level, periods spa
 	statement := fmt.Sprintf("INSERT INTO %s.%s (%s) SELECT %s FROM %[1]s.%[2]s WHERE level = %[5]d AND %s AND is_unrolled = 1 AND %s GROUP BY %s, id, service, member_of",
 		t.database, t.layout.local(h.name), strings.Join(h.names, ", "), strings.Join(columns, ", "), l-1, periods.has().Text, t.seen.condition(), period)
 	t.hasRows = true
-	return t.onEachShard(w.ctx, t.layout, func(node link) error { return node.exec(w.ctx, statement, t.quorum.replicas) })
+	return t.onEachShard(w.ctx, t.layout, func(node link) error { return node.exec(w.ctx, statement, t.quorum.fewest) })
 }

@@ -74,7 +74,7 @@ func (t *clusterTransaction) tooSlow() error {
 
 func (t *clusterTransaction) renew() error {
 	now := time.Now()
-	err := t.log(t.ctx, t.quorum.replicas, entry{id: t.id, step: begun, batch: t.batch})
+	err := t.log(t.ctx, t.quorum, entry{id: t.id, step: begun, batch: t.batch})
 	if last := t.renewed.Load(); err == nil && (last == nil || time.Since(*last) < lease) { // once it has lapsed it may have been aborted
 		t.renewed.Store(&now)
 	}
@@ -177,7 +177,7 @@ func (t *clusterTransaction) send(b *block) error {
 		return last.Wait()
 	}
 	last.Go(func() error {
-		return t.front.insert(t.ctx, t.database+"."+b.name, b.names, b.columns(), t.quorum.replicas)
+		return t.front.insert(t.ctx, t.database+"."+b.name, b.names, b.columns(), t.quorum.fewest)
 	})
 	return nil
 }
@@ -231,7 +231,7 @@ func (t *clusterTransaction) Commit(ctx context.Context) error {
 	if err := cmp.Or(ctx.Err(), t.flush()); err != nil {
 		return err
 	}
-	if t.hasRows && t.quorum.leavesSome { // by then a replica has them, or is too far behind to be read
+	if t.hasRows && t.quorum.most > t.quorum.fewest { // by then a replica has them, or is too far behind to be read
 		time.Sleep(stalest + time.Second)
 	}
 	if time.Since(*t.renewed.Load()) >= lease {
@@ -239,7 +239,7 @@ func (t *clusterTransaction) Commit(ctx context.Context) error {
 	}
 	defer t.end()
 	t.isOver, ctx = true, context.WithoutCancel(ctx)
-	if err := t.log(ctx, t.quorum.replicas, entry{id: t.id, step: committed, batch: t.batch}); err != nil {
+	if err := t.log(ctx, t.quorum, entry{id: t.id, step: committed, batch: t.batch}); err != nil {
 		return err
 	}
 	if t.hasClaims || time.Since(*t.renewed.Load()) >= lease {
@@ -264,5 +264,5 @@ func (t *clusterTransaction) Rollback() {
 	}
 	ctx, stop := context.WithTimeout(context.WithoutCancel(t.ctx), 5*time.Second)
 	defer stop()
-	_ = t.log(ctx, t.quorum.replicas, last) // else it is abandoned in time
+	_ = t.log(ctx, t.quorum, last) // else it is abandoned in time
 }

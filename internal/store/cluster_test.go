@@ -243,15 +243,24 @@ func TestLosingAReplicaLosesNothing(t *testing.T) {
 	}
 	f := newFixture(t, sharedAt(t, servers.URL("replicated"), nil), Retention{})
 	p, killed := f.spool(t.TempDir()), make(chan struct{})
-	for round := range 6 {
-		if f.must(p.Save(t.Context(), f.batch(f.pass(time.Minute), 200))); round == 3 {
+	retry := func(what string, work func(context.Context) error) {
+		testenv.Eventually(t, what, func() bool {
+			err := work(t.Context())
+			if err != nil && !errors.Is(err, ErrAway) {
+				t.Fatal(err)
+			}
+			return err == nil
+		})
+	}
+	for round := range 4 {
+		if f.must(p.Save(t.Context(), f.batch(f.pass(10*time.Second), 200))); round == 2 {
 			time.AfterFunc(150*time.Millisecond, func() { servers.Nodes[0].Kill(); close(killed) }) // which took every request so far
 		}
-		testenv.Eventually(t, "the spool is sent", func() bool { err = p.Send(t.Context()); return err == nil })
+		retry("the spool is sent", p.Send)
 	}
 	<-killed
-	f.pass(2 * time.Hour)
-	testenv.Eventually(t, "it rolls up", func() bool { return f.RollUp(t.Context()) == nil })
+	f.pass(3 * time.Minute)
+	retry("it rolls up", f.RollUp)
 	f.checkRange(always)
 
 	// The replica that comes back must have it all before the other goes.
