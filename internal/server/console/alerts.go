@@ -58,6 +58,13 @@ func (v *visit) alertTable(alerts []alert.Alert, empty string, shown ...string) 
 	}
 }
 
+// sharedFirst puts their victims last.
+func sharedFirst(open []alert.Alert) {
+	slices.SortStableFunc(open, func(a, b alert.Alert) int {
+		return cmp.Or(cmp.Compare(b.Affected, a.Affected), cmp.Compare(len(a.HeldBy), len(b.HeldBy)))
+	})
+}
+
 func (v *visit) openAlerts(open []alert.Alert) report.Card {
 	return report.Card{Title: "Open alerts", Figure: v.alertTable(open, "")}
 }
@@ -71,6 +78,7 @@ func (v *visit) alerts() error {
 		return err
 	}
 	v.offerRange()
+	sharedFirst(open)
 	open, openLinks := paged(&v.place, open[min(v.offset, len(open)):])
 	current := v.alertTable(open, "No alert is open.", "notice")
 	silencedUntil := func(a *alert.Alert) (until time.Time) {

@@ -43,9 +43,7 @@ func (v *visit) overview() error {
 	usual := func(only *service.Service) *store.Brief { return h.usual(v.asked.To.Add(-recent/2), 1, only) }
 	v.add(report.Card{Figure: v.pulse(all, now, usual(nil), len(open))})
 	if len(open) > 0 {
-		slices.SortStableFunc(open, func(a, b alert.Alert) int {
-			return cmp.Or(cmp.Compare(b.Affected, a.Affected), cmp.Compare(len(a.HeldBy), len(b.HeldBy)))
-		}) // shared faults first, and their victims last
+		sharedFirst(open)
 		card := v.openAlerts(open[:min(len(open), mostAlerts)])
 		card.Links = []report.Link{{Text: "All alerts", Address: v.elsewhere("/alerts")}}
 		v.add(card)

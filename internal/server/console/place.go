@@ -155,7 +155,9 @@ func paged[T any](p *place, items []T) (_ []T, links []report.Link) {
 
 // addPaged adds the card of a table and its export, with the links that paged gave. A part of a list doesn't sort by itself, which would mislead.
 func (v *visit) addPaged(card report.Card, pages []report.Link) {
-	if t := card.Figure.(*report.Table); pages != nil && t.Orders == nil {
+	if t := card.Figure.(*report.Table); len(t.Rows) == 0 {
+		card.Links = nil
+	} else if pages != nil && t.Orders == nil {
 		t.Orders = map[string]string{}
 	}
 	if pages != nil && card.Links != nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/qoescope/qoescope/internal/flow"
@@ -145,7 +146,8 @@ func (v *visit) addVerdict(h *history, f store.Filter) (behind report.Card, err 
 func (v *visit) headlines(r *store.Row, tiers []store.Tier) report.Tiles {
 	loss, lost := r.LossRates()
 	bySide := func(unit report.Unit, access, internet float64) string {
-		return "access " + unit.Of(access) + ", internet " + unit.Of(internet)
+		unbroken := strings.NewReplacer(" ", "\u00a0").Replace
+		return unbroken("access "+unit.Of(access)) + ", " + unbroken("internet "+unit.Of(internet))
 	}
 	note := "nothing was scored"
 	if r.Tally != nil {
