@@ -25,7 +25,6 @@ import (
 )
 
 const (
-	historyRows = 50_000_000
 	// Each flow lasts a minute, and is of a subscriber drawn anew, so that totals by the hour merge few flows.
 	slicesPerFlow = 6
 	historyHours  = 7 * 24
@@ -54,11 +53,10 @@ func scoredRecord(random *rand.Rand, curves *mos.Model, r pipeline.Record, rtt t
 	return &r
 }
 
-func addHour(batch *store.Batch, start time.Time, curves *mos.Model) {
+func addHour(batch *store.Batch, start time.Time, flows int, curves *mos.Model) {
 	random, names := rand.New(rand.NewPCG(uint64(start.Unix()), 1)), new(network.Names)
-	const flows = historyRows/slicesPerFlow/historyHours + 1
 	for i := range flows {
-		n, began := random.IntN(servedSubscribers), packet.Time(start.UnixNano()).Add(time.Duration(i)*time.Hour/flows).Truncate(flow.SliceLength)
+		n, began := random.IntN(servedSubscribers), packet.Time(start.UnixNano()).Add(time.Duration(i)*time.Hour/time.Duration(flows)).Truncate(flow.SliceLength)
 		address, rtt := subscriberAt(n), time.Duration(10+n%200+random.IntN(40))*time.Millisecond
 		owner := store.Owner{Name: address.String(), Address: address.String(), Groups: []string{fmt.Sprint("tower:", n%200)}}
 		r := pipeline.Record{Client: netip.AddrPortFrom(address, uint16(32768+random.IntN(28000))), Server: netip.AddrPortFrom(serverAt(random), 443), Protocol: packet.TCP, Began: began}
@@ -71,7 +69,7 @@ func addHour(batch *store.Batch, start time.Time, curves *mos.Model) {
 }
 
 // writeFirstDays stores the start of a week that ends now, as a server would have, until a whole day is rolled up.
-func writeFirstDays(data string) (err error) {
+func writeFirstDays(data string, slices int) (err error) {
 	var now atomic.Int64
 	start := time.Now().Add(-historyHours * time.Hour)
 	now.Store(start.Unix())
@@ -94,7 +92,7 @@ func writeFirstDays(data string) (err error) {
 		defer close(batches)
 		for hour := range 24 - start.UTC().Hour() + 25 {
 			batch := new(store.Batch)
-			addHour(batch, start.Add(time.Duration(hour)*time.Hour), curves)
+			addHour(batch, start.Add(time.Duration(hour)*time.Hour), slices/slicesPerFlow/historyHours+1, curves)
 			batches <- batch
 		}
 	}()

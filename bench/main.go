@@ -40,7 +40,7 @@ type bench struct {
 
 type options struct {
 	only, profile, users, python, data string
-	rate                               int
+	rate, slices                       int
 	length                             time.Duration
 	onCluster                          bool
 }
@@ -53,6 +53,7 @@ func main() {
 	flag.StringVar(&o.python, "python", "python3", "the Python that runs their peers")
 	flag.StringVar(&o.data, "data", "", "keep the history that queries makes in this folder, and use it again")
 	flag.IntVar(&o.rate, "rate", 100_000, "the flow records a second that soak and queries send to the server, on loopback")
+	flag.IntVar(&o.slices, "slices", 50_000_000, "the size of the history that queries makes")
 	flag.DurationVar(&o.length, "for", 20*time.Minute, "how long soak lasts")
 	flag.BoolVar(&o.onCluster, "cluster", false, "let soak and queries use two shards of clickhouse-server, on this machine")
 	runs := flag.Int("runs", 5, "how often to run each command; the fastest run counts")
@@ -96,7 +97,7 @@ func run(captures []string, o options, runs int) (err error) {
 	case "soak":
 		return b.soak(o.rate, o.length)
 	case "queries":
-		return b.queries(o.data, o.rate)
+		return b.queries(o.data, o.rate, o.slices)
 	}
 	fmt.Printf("%s, %d cores, the fastest of %d runs\n", runtime.Version(), runtime.NumCPU(), runs)
 	switch {

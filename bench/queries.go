@@ -20,10 +20,10 @@ import (
 )
 
 // queries can keep the history in a folder, since it takes a quarter of an hour to make.
-func (b *bench) queries(data string, perSecond int) (err error) {
+func (b *bench) queries(data string, perSecond, slices int) (err error) {
 	data = cmp.Or(data, b.path("data"))
 	if _, err := os.Stat(data); err != nil {
-		if err := writeFirstDays(data); err != nil {
+		if err := writeFirstDays(data, slices); err != nil {
 			return err
 		}
 	}
