@@ -63,6 +63,11 @@ func (b *bench) copyToCluster(data string) error {
 		return fmt.Errorf("%w: %s", err, out)
 	}
 	fmt.Printf("%sThat took %.0f s, of which %.0f s of processor were ours.\n\n", out, time.Since(began).Seconds(), (copying.ProcessState.UserTime() + copying.ProcessState.SystemTime()).Seconds())
+	return b.showTables()
+}
+
+// showTables lists the cluster's, with each level of totals apart.
+func (b *bench) showTables() error {
 	port, _, _ := strings.Cut(strings.TrimPrefix(b.cluster, "clickhouse://127.0.0.1:"), ",")
 	sizes := exec.Command("clickhouse-client", "--host", "127.0.0.1", "--port", port, "--query", `SELECT table, replaceRegexpOne(partition, '^\\((.).*|.*', '\\1') AS level, sum(rows) AS stored, round(sum(bytes_on_disk) / stored) AS bytes_each
 		FROM cluster('main', system, parts) WHERE active GROUP BY table, level ORDER BY table, level FORMAT TSVWithNames`)

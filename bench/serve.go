@@ -156,5 +156,8 @@ func (b *bench) soak(perSecond int, length time.Duration) (err error) {
 	})
 	used, usedErr := processorTime(r.process.Process.Pid)
 	fmt.Printf("\n%d records were sent, at %d a second, and %d stored; the server took %.1f µs of processor for each\n", sent, perSecond, stored, used.Seconds()*1e6/float64(sent))
+	if b.cluster != "" {
+		err = errors.Join(err, b.showTables())
+	}
 	return errors.Join(err, usedErr)
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -27,6 +28,8 @@ type Spool struct {
 	Filled chan struct{}
 
 	sending sync.Mutex
+	room    bytes.Buffer // the sender's
+
 	mutex   sync.Mutex
 	waiting []spooled
 	status  SpoolStatus
@@ -166,7 +169,7 @@ func (p *Spool) send(ctx context.Context, files []spooled) error {
 			var file []byte
 			if err == nil && !done[current.key] {
 				if file, err = os.ReadFile(p.pathOf(current)); err == nil {
-					err = play(file, w.batch, r.add)
+					err = play(file, &p.room, w.batch, r.add)
 				}
 			}
 			if err != nil {

@@ -1,36 +1,42 @@
 package store
 
 import (
-	"bufio"
+	"bytes"
 	"database/sql/driver"
 	"encoding/binary"
 	"errors"
 	"io"
 	"slices"
 
-	"github.com/klauspost/compress/zstd"
+	"github.com/klauspost/compress/s2"
 )
 
-// A spool's file is a zstd stream of the format's version and then rows. A row is its table's place in the schema and its cells
+// A spool's file is an S2 stream of the format's version, rows, and endOfRows. A row is its table's place in the schema and its cells
 // but the batch: an integer as a varint, and text as its length and its bytes.
+
+const endOfRows = 0xff
 
 // A recording is a transaction that only takes rows.
 type recording struct {
 	Transaction
-	out    *bufio.Writer
+	out    *s2.Writer
 	name   string
 	place  int
 	buffer []byte
 }
 
 func record(to io.Writer, s *Store, write func(*Writer) error) error {
-	packed, _ := zstd.NewWriter(to, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1)) // the options are good
-	r := &recording{out: bufio.NewWriterSize(packed, 256<<10)}
+	r := &recording{out: s2.NewWriter(to, s2.WriterConcurrency(1))}
 	w := &Writer{store: s, tx: r, batch: int64(0)}
 	for l := range w.marks { // what is late shows only when it is sent
 		w.marks[l] = -none
 	}
-	return errors.Join(r.out.WriteByte(Version), write(w), r.out.Flush(), packed.Close())
+	return errors.Join(r.write(Version), write(w), r.write(endOfRows), r.out.Close())
+}
+
+func (r *recording) write(b ...byte) error {
+	_, err := r.out.Write(b)
+	return err
 }
 
 func (r *recording) Append(table string, row []driver.Value) error {
@@ -50,8 +56,7 @@ func (r *recording) Append(table string, row []driver.Value) error {
 		}
 	}
 	r.buffer = b
-	_, err := r.out.Write(b)
-	return err
+	return r.write(b...)
 }
 
 var (
@@ -59,20 +64,20 @@ var (
 	errLater   = errors.New("a later release wrote it; upgrade qoescope")
 )
 
-// play hands over the rows of a file, with a batch.
-func play(file []byte, batch driver.Value, each func(*Table, []driver.Value) error) error {
+// play hands over the rows of a file, with a batch. It unpacks them into room, so each must not keep one.
+func play(file []byte, room *bytes.Buffer, batch driver.Value, each func(*Table, []driver.Value) error) error {
 	const largest = 4 << 30
-	unpacker, _ := zstd.NewReader(nil, zstd.WithDecoderMaxMemory(largest), zstd.WithDecoderConcurrency(1)) // the options are good
-	defer unpacker.Close()
-	rest, err := unpacker.DecodeAll(file, nil)
+	room.Reset()
+	_, err := room.ReadFrom(io.LimitReader(s2.NewReader(bytes.NewReader(file)), largest))
+	rest := room.Bytes()
 	if err != nil || len(rest) == 0 {
 		return errDamaged
 	} else if rest[0] > Version {
 		return errLater
 	}
 	var row []driver.Value
-	for rest = rest[1:]; len(rest) > 0; {
-		if int(rest[0]) >= len(Schema()) {
+	for rest = rest[1:]; !bytes.Equal(rest, []byte{endOfRows}); {
+		if len(rest) == 0 || int(rest[0]) >= len(Schema()) {
 			return errDamaged
 		}
 		t := &Schema()[rest[0]]
