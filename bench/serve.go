@@ -157,7 +157,18 @@ func (b *bench) soak(perSecond int, length time.Duration) (err error) {
 	used, usedErr := processorTime(r.process.Process.Pid)
 	fmt.Printf("\n%d records were sent, at %d a second, and %d stored; the server took %.1f µs of processor for each\n", sent, perSecond, stored, used.Seconds()*1e6/float64(sent))
 	if b.cluster != "" {
-		err = errors.Join(err, b.showTables())
+		err = errors.Join(err, timeCatchingUp(r), b.showTables())
 	}
 	return errors.Join(err, usedErr)
+}
+
+// timeCatchingUp waits until the spool is empty.
+func timeCatchingUp(r *running) error {
+	before, err := get[api.Status](r, "/status")
+	began, now := time.Now(), before
+	for ; err == nil && now.Waiting > 0; now, err = get[api.Status](r, "/status") {
+		time.Sleep(200 * time.Millisecond)
+	}
+	fmt.Printf("Then it sent the %d in its spool at %.0f a second; %d were dropped\n\n", before.Waiting, float64(before.Waiting)/time.Since(began).Seconds(), now.Dropped)
+	return err
 }
