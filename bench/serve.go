@@ -169,6 +169,6 @@ func timeCatchingUp(r *running) error {
 	for ; err == nil && now.Waiting > 0; now, err = get[api.Status](r, "/status") {
 		time.Sleep(200 * time.Millisecond)
 	}
-	fmt.Printf("Then it sent the %d in its spool at %.0f a second; %d were dropped\n\n", before.Waiting, float64(before.Waiting)/time.Since(began).Seconds(), now.Dropped)
+	fmt.Printf("Then it sent the %d in its spool at %.0f a second; %d were dropped, and its sources say %+v\n\n", before.Waiting, float64(before.Waiting)/time.Since(began).Seconds(), now.Dropped, now.Sources)
 	return err
 }
