@@ -65,7 +65,8 @@ func (h *clusterTable) add(kind string, names ...string) {
 	}
 }
 
-// homeOf has the table's columns in their order, and then its own.
+// homeOf has the table's columns in their order, and then its own. A time that is named in the partition key, if only
+// times 0, has its least and greatest kept for each part, so that a query opens no part outside its range.
 func homeOf(t *Table) *clusterTable {
 	h := &clusterTable{name: t.home(), partition: fmt.Sprintf("intDiv(batch, %d)", t.grain()), order: "id", shard: "intHash64(id)", granule: 2048}
 	for _, c := range t.Columns {
@@ -80,10 +81,10 @@ func homeOf(t *Table) *clusterTable {
 		h.add("Array(UInt64)", "count_values")
 		h.add("Int64", "level", "is_unrolled")
 		h.order, h.granule = "(level, start, id)", 512
-		h.partition = fmt.Sprintf("(level, intDiv(batch, multiIf(level = %d, %d, level = %d, %d, %d)))", bySlice, grain(bySlice), byDay, grain(byDay), grain(byHour))
+		h.partition = fmt.Sprintf("(level, intDiv(batch, multiIf(level = %d, %d, level = %d, %d, %d)) + 0 * start)", bySlice, grain(bySlice), byDay, grain(byDay), grain(byHour))
 	case t.Name == slicesTable:
 		h.add("Int64", "period_start")
-		h.order = "(period_start, id)"
+		h.order, h.partition = "(period_start, id)", h.partition+" + 0 * start"
 	case t.Name == pagesTable:
 		h.order = "seen_at"
 	case t.Name == leasesTable:

@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 )
 
 var (
 	// A table's name is followed by its condition, if it has one.
-	tableInSQL = regexp.MustCompile(`\bFROM (\w+)( WHERE |[^.(\w]|$)`)
+	tableInSQL = regexp.MustCompile(`\bFROM (\w+)( PREWHERE \w+ \S+ \S+)?( WHERE |[^.(\w]|$)`)
 	// A subquery must see every shard.
 	dialect = strings.NewReplacer("instr(", "position(", "lower(", "lowerUTF8(", " IN (SELECT ", " GLOBAL IN (SELECT ")
 )
@@ -26,7 +27,7 @@ func (c *cluster) translate(query SQL, seen *snapshot) SQL {
 	text = strings.ReplaceAll(text, joinedCounts, "arrayStringConcat(groupArray(counts))")
 	return SQL{tableInSQL.ReplaceAllStringFunc(text, func(found string) string {
 		match := tableInSQL.FindStringSubmatch(found)
-		home, condition, rest := match[1], visible, strings.Replace(match[2], " WHERE ", " AND ", 1)
+		home, condition, rest := match[1], visible, strings.Replace(match[3], " WHERE ", " AND ", 1)
 		switch t := tableNamed(home); {
 		case home == transactionsTable:
 			condition = "1"
@@ -36,7 +37,7 @@ func (c *cluster) translate(query SQL, seen *snapshot) SQL {
 		case t.Changes:
 			condition = fmt.Sprintf("is_deleted = 0 AND %s AND (kind, name, version) GLOBAL IN (SELECT kind, name, max(version) FROM %s.%s WHERE %[1]s GROUP BY kind, name)", visible, c.database, home)
 		}
-		return fmt.Sprintf("FROM %s.%s WHERE %s%s", c.database, home, condition, rest)
+		return fmt.Sprintf("FROM %s.%s%s WHERE %s%s", c.database, home, match[2], condition, rest)
 	}), query.Args}
 }
 
@@ -47,11 +48,21 @@ func (*cluster) totals(d Dimension, segments []segment, where []SQL) SQL {
 	for i, s := range segments {
 		parts[i] = s.has().around(fmt.Sprintf("level = %d AND ", s.level), "")
 	}
-	return join(" AND ", append([]SQL{join(" OR ", parts...).around(tableNamed(totalsTable(d, bySlice)).home()+" WHERE (", ")")}, where...)...)
+	return selecting(tableNamed(totalsTable(d, bySlice)).home(), join(" OR ", parts...).around("(", ")"), where)
 }
 
-func (*cluster) slices(s span) SQL {
-	return s.has().around(fmt.Sprintf("%s WHERE period_start >= %d AND period_start < %d AND ", slicesTable, floor(s.from, slicesPeriod), s.to), "")
+func (*cluster) slices(s span, where []SQL) SQL {
+	return selecting(slicesTable, s.has().around(fmt.Sprintf("period_start >= %d AND period_start < %d AND ", floor(s.from, slicesPeriod), s.to), ""), where)
+}
+
+var narrowest = regexp.MustCompile(`^(id|network|flow) (= |IN \()[-\d,]+\)?$`)
+
+// selecting has a condition on ids tried first, so that the other columns are read only where it holds.
+func selecting(home string, during SQL, where []SQL) SQL {
+	if at := slices.IndexFunc(where, func(s SQL) bool { return narrowest.MatchString(s.Text) }); at >= 0 {
+		home, where = home+" PREWHERE "+where[at].Text, slices.Delete(slices.Clone(where), at, at+1)
+	}
+	return join(" AND ", append([]SQL{during.around(home+" WHERE ", "")}, where...)...)
 }
 
 // rollUp runs on each shard by itself. Rows that a writer has added to the next level already are left out.

@@ -188,7 +188,9 @@ func (*duck) totals(d Dimension, segments []segment, where []SQL) SQL {
 	return join(" UNION ALL ", parts...).around("(", ") WHERE true")
 }
 
-func (*duck) slices(s span) SQL { return s.has().around(slicesTable+" WHERE ", "") }
+func (*duck) slices(s span, where []SQL) SQL {
+	return join(" AND ", append([]SQL{s.has().around(slicesTable+" WHERE ", "")}, where...)...)
+}
 
 func (d *duck) exec(ctx context.Context, statements string) error {
 	if err := d.acquire(); err != nil {

@@ -21,7 +21,7 @@ type Engine interface {
 	Search(column string, ids []int64) SQL
 	// totals and slices return what follows FROM, up to the end of a condition.
 	totals(d Dimension, segments []segment, where []SQL) SQL
-	slices(s span) SQL
+	slices(s span, where []SQL) SQL
 	// grain is the multiple of microseconds at which a table's rows expire cheaply.
 	grain(table string) int64
 	// Begin starts a transaction, whose queries all see one moment.

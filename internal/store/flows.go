@@ -19,7 +19,7 @@ type Flow struct {
 
 // slicesIn is rowsOf for slices.
 func (s *Store) slicesIn(r Range, where ...SQL) SQL {
-	return join(" AND ", append([]SQL{s.engine.slices(r.span(bySlice.seconds()))}, where...)...)
+	return s.engine.slices(r.span(bySlice.seconds()), where)
 }
 
 // Flows returns those of a subscriber, or to a server network, or all. The filter has no group.
