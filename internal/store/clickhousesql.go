@@ -62,7 +62,7 @@ func selecting(home string, during SQL, where []SQL) SQL {
 	if at := slices.IndexFunc(where, func(s SQL) bool { return narrowest.MatchString(s.Text) }); at >= 0 {
 		home, where = home+" PREWHERE "+where[at].Text, slices.Delete(slices.Clone(where), at, at+1)
 	}
-	return join(" AND ", append([]SQL{during.around(home+" WHERE ", "")}, where...)...)
+	return during.around(home+" WHERE ", "").and(where...)
 }
 
 // rollUp runs on each shard by itself. Rows that a writer has added to the next level already are left out.

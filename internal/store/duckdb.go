@@ -183,13 +183,13 @@ func (*duck) Purge(context.Context) error                         { return nil }
 func (*duck) totals(d Dimension, segments []segment, where []SQL) SQL {
 	parts := make([]SQL, len(segments))
 	for i, s := range segments {
-		parts[i] = join(" AND ", append([]SQL{s.has().around("SELECT * FROM "+totalsTable(d, s.level)+" WHERE ", "")}, where...)...)
+		parts[i] = s.has().around("SELECT * FROM "+totalsTable(d, s.level)+" WHERE ", "").and(where...)
 	}
 	return join(" UNION ALL ", parts...).around("(", ") WHERE true")
 }
 
 func (*duck) slices(s span, where []SQL) SQL {
-	return join(" AND ", append([]SQL{s.has().around(slicesTable+" WHERE ", "")}, where...)...)
+	return s.has().around(slicesTable+" WHERE ", "").and(where...)
 }
 
 func (d *duck) exec(ctx context.Context, statements string) error {

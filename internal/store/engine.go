@@ -82,6 +82,8 @@ func join(separator string, parts ...SQL) (all SQL) {
 	return all
 }
 
+func (s SQL) and(more ...SQL) SQL { return join(" AND ", append([]SQL{s}, more...)...) }
+
 func (s SQL) around(before, after string) SQL { return SQL{before + s.Text + after, s.Args} }
 
 // oneOf is a condition that a column has one of some ids.
