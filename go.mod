@@ -3,22 +3,22 @@ module github.com/qoescope/qoescope
 go 1.27.0
 
 require (
-	github.com/ClickHouse/clickhouse-go/v2 v2.53.0
+	github.com/ClickHouse/clickhouse-go/v2 v2.53.1
 	github.com/cespare/xxhash/v2 v2.3.0
-	github.com/chromedp/cdproto v0.162.8
-	github.com/chromedp/chromedp v0.25.0
+	github.com/chromedp/cdproto v0.162.10
+	github.com/chromedp/chromedp v0.25.2
 	github.com/creack/pty v1.1.25
-	github.com/danielgtaylor/huma/v2 v2.41.0
+	github.com/danielgtaylor/huma/v2 v2.42.0
 	github.com/duckdb/duckdb-go/v2 v2.20001.0
 	github.com/dustin/go-humanize v1.1.0
-	github.com/gaissmai/bart v0.32.2
+	github.com/gaissmai/bart v0.32.3
 	github.com/gofrs/flock v0.13.2
 	github.com/gopacket/gopacket v1.8.1
-	github.com/klauspost/compress v1.21.0
+	github.com/klauspost/compress v1.21.1
 	github.com/mmcloughlin/avo v0.6.0
 	github.com/netsampler/goflow2/v2 v2.2.7
 	github.com/oschwald/maxminddb-golang/v2 v2.10.1
-	github.com/parquet-go/parquet-go v0.34.2
+	github.com/parquet-go/parquet-go v0.34.3
 	github.com/pion/rtcp v1.2.21
 	github.com/prometheus/client_golang v1.25.0
 	github.com/rivo/uniseg v0.4.7
