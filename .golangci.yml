@@ -22,7 +22,7 @@ linters:
     - usetesting
     - wastedassign
   settings:
-    # Imports point down the layout in docs/development.md. Within a layer, the compiler refuses a cycle.
+    # Imports point down the layout in docs/architecture.md. Within a layer, the compiler refuses a cycle.
     depguard:
       rules:
         ground:

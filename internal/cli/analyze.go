@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -10,6 +11,7 @@ import (
 	"github.com/qoescope/qoescope/internal/figure"
 	"github.com/qoescope/qoescope/internal/flow"
 	"github.com/qoescope/qoescope/internal/network"
+	"github.com/qoescope/qoescope/internal/packet"
 	"github.com/qoescope/qoescope/internal/pipeline"
 	"github.com/qoescope/qoescope/internal/report"
 	"github.com/qoescope/qoescope/internal/table"
@@ -111,11 +113,25 @@ func (a *analyze) run(cmd *cobra.Command, paths []string) error {
 	}
 	config.Interval, config.PaperFeatures = a.interval, config.PaperFeatures || a.features != ""
 	config.TimesPages = a.by == byPage
+	err = a.attempt(cmd, paths, config, networks, false)
+	if errors.Is(err, packet.ErrUnordered) {
+		return a.attempt(cmd, paths, config, networks, true)
+	}
+	return err
+}
+
+// attempt first trusts the files to be in order, where it can take that back, since looking costs a quarter of a run.
+func (a *analyze) attempt(cmd *cobra.Command, paths []string, config pipeline.Config, networks *network.Names, isUnordered bool) error {
 	return a.write(cmd, "Quality of experience", append(a.files(paths), a.asn), func(target table.Target) error {
-		rowsWouldCrossIt := target.Terminal && (a.by == byFlow || a.by == byPage || a.interval != 0)
-		captures, err := a.captures(paths, !rowsWouldCrossIt)
+		writesEarly := a.by == byFlow || a.by == byPage || a.interval != 0
+		captures, err := a.captures(paths, !writesEarly || !target.Terminal)
 		if err != nil {
 			return err
+		}
+		if isUnordered {
+			captures.surveyed = math.MaxInt64
+		} else {
+			captures.isStrict = captures.areFiles() && (!writesEarly || a.output.isFile())
 		}
 		if a.by == bySummary { // the report is a longer one
 			target.Excerpt = nil
@@ -133,9 +149,7 @@ func (a *analyze) run(cmd *cobra.Command, paths []string) error {
 			return err
 		}
 		a.draw(func() []report.Card { return watched.Cards(stats) })
-		if warnAll(cmd, append(warnings, doubts.Warnings()...)); a.by != bySummary { // it counts them itself
-			warnUndecodable(cmd, stats)
-		}
+		warnAll(cmd, append(warnings, doubts.Warnings()...))
 		return nil
 	})
 }

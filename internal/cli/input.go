@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
@@ -118,55 +117,6 @@ func (t *tables) loadTables(paths []string, isText func(string) bool) (all *tabl
 		}
 	}
 	return all, nil
-}
-
-// captures opens capture files, and shows on a terminal how far they have been read.
-type captures struct {
-	inputs []packet.Input
-	bar    *lateBar
-	read   int64
-}
-
-func (in *inputs) captures(paths []string, showProgress bool) (*captures, error) {
-	c, total := &captures{}, int64(0) // bytes, or -1 where there is a pipe
-	usesStandardInput := false
-	for _, path := range paths {
-		info, err := os.Stat(path)
-		isFile := path != standardStream && err == nil && info.Mode().IsRegular()
-		if isFile && total >= 0 {
-			total += info.Size()
-		} else {
-			total = -1
-		}
-		if path == standardStream && usesStandardInput {
-			return nil, errors.New("standard input: it can't be read twice; name - once")
-		}
-		usesStandardInput = usesStandardInput || path == standardStream
-		var counted int64 // a file's start is read twice
-		c.inputs = append(c.inputs, packet.Input{Name: inputName(path), Reopens: isFile, Open: func() (io.ReadCloser, error) {
-			file, err := in.open(path)
-			c.read, counted = c.read-counted, 0
-			return &countedFile{file, func(n int64) {
-				counted, c.read = counted+n, c.read+n
-				c.bar.set(c.read)
-			}}, err
-		}})
-	}
-	if showProgress {
-		c.bar = newBar("reading", total, progressbar.OptionShowBytes(true), progressbar.OptionShowCount())
-	}
-	return c, nil
-}
-
-type countedFile struct {
-	io.ReadCloser
-	count func(int64)
-}
-
-func (f *countedFile) Read(b []byte) (int, error) {
-	n, err := f.ReadCloser.Read(b)
-	f.count(int64(n))
-	return n, err
 }
 
 func addRoleFlags(cmd *cobra.Command, ignore, nominal, numeric *[]string) {

@@ -151,3 +151,9 @@ func (o *output) isStandardOutput() bool {
 	standard, standardErr := os.Stdout.Stat()
 	return o.path == standardStream || fileErr == nil && standardErr == nil && os.SameFile(file, standard)
 }
+
+// isFile reports whether the result stays out of sight until it is whole.
+func (o *output) isFile() bool {
+	old, err := os.Stat(o.path)
+	return o.path != "" && o.path != standardStream && (err != nil || old.Mode().IsRegular())
+}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/qoescope/qoescope/internal/packet"
 	"github.com/qoescope/qoescope/internal/pipeline"
 	"github.com/qoescope/qoescope/internal/service"
 	"github.com/qoescope/qoescope/internal/subscriber"
@@ -92,41 +91,4 @@ func (t *tables) readServiceModel(path string) (*service.Model, error) {
 		return service.DefaultModel(), nil
 	}
 	return parse(t, path, service.ReadModel)
-}
-
-// run plays captures into a sink, and returns what to warn of.
-func (c *captures) run(cmd *cobra.Command, config pipeline.Config, sink pipeline.Sink) (stats pipeline.Stats, warnings []string, err error) {
-	defer c.bar.clear()
-	stream, err := packet.OpenStream(c.inputs)
-	if err != nil {
-		return stats, nil, err
-	}
-	defer stream.Close()
-	pacer := newPacer()
-	defer pacer.rest()
-	config.OpenFlows = pacer.follow
-	if stats, err = pipeline.Run(cmd.Context(), config, stream, sink); stats.Evicted > 0 {
-		warnings = append(warnings, fmt.Sprintf("the table was full, so %d flows were ended early and may count twice; raise --max-flows to keep them whole", stats.Evicted))
-	}
-	return stats, append(warnings, stream.Warnings...), err
-}
-
-// play is run, for a command that has nothing to show meanwhile.
-func (t *traffic) play(cmd *cobra.Command, paths []string, config pipeline.Config, sink pipeline.Sink) error {
-	captures, err := t.captures(paths, true)
-	if err != nil {
-		return err
-	}
-	stats, warnings, err := captures.run(cmd, config, sink)
-	if err == nil {
-		warnAll(cmd, warnings)
-		warnUndecodable(cmd, stats)
-	}
-	return err
-}
-
-func warnUndecodable(cmd *cobra.Command, stats pipeline.Stats) {
-	if stats.Undecodable > 0 {
-		warn(cmd, "%d of %d packets could not be decoded, and were skipped", stats.Undecodable, stats.Frames)
-	}
 }

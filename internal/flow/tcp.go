@@ -94,7 +94,10 @@ func (s *sender) packets(bytes uint32, timestamps bool) uint32 {
 func (f *Flow) addSegment(p *packet.Packet, d Direction) {
 	c := f.tcp
 	s, seq := &c.senders[d], p.Seq
-	f.countSegment(p, d)
+	if f.countSegment(p, d); p.IsCut {
+		c.awaited = 0 // it may be the answer
+		return
+	}
 	if isRepeatedAnswer := p.Flags&packet.SYN != 0 && s.syns > 0; !isRepeatedAnswer && (d == Down || p.Flags&packet.ACK != 0) {
 		f.awaitAnswer(p.Time)
 		c.awaited = 0
@@ -201,9 +204,11 @@ func (f *Flow) closeTCPSlice(now packet.Time) {
 		now = now.Add(Patience)
 	}
 	f.awaitAnswer(now)
+	// A repeat shows only if the tap has both copies, so one that misses a fifth hides a third of the loss.
+	missesMuch := 5*f.slice.Missed > uint64(f.tcp.senders[Up].sent)+uint64(f.tcp.senders[Down].sent)
 	for d := Up; d <= Down; d++ {
 		s, loss := &f.tcp.senders[d], &f.slice.Loss[d]
-		if !f.hidesOrder(s) {
+		if !f.hidesOrder(s) && !missesMuch {
 			loss[d.beforeTap()] = Count{uint64(s.sent), uint64(s.lostBefore)}
 			loss[d.afterTap()] = Count{uint64(s.sent), uint64(max(s.lostAfter, 0))}
 		}

@@ -22,6 +22,8 @@ const (
 type Decoder struct {
 	fragments fragmentTable
 	recent    recentPackets
+	// Cut counts the packets that are so.
+	Cut uint64
 }
 
 // Orphans returns the number of fragments whose first fragment has not come.
@@ -75,6 +77,9 @@ func (d *Decoder) Decode(frame *Frame, p *Packet) Outcome {
 		}
 		if p.Flow = p.FlowID(); !tunnelled && d.recent.repeats(p, 0) {
 			return Duplicate
+		}
+		if p.IsCut {
+			d.Cut++
 		}
 		if part.more {
 			d.fragments.lead(p, &part, tunnelled)
@@ -197,7 +202,10 @@ func (p *Packet) decodeTransport() bool {
 		header = 12
 	case TCP:
 		if len(b) < 14 { // IPv6 at the old default snap length of 68 has no more
-			return false
+			p.IsCut, p.transportHeaderSize = true, uint8(len(b))
+			isWhole := p.PayloadLength >= 20
+			p.PayloadLength = 0
+			return isWhole
 		}
 		if header = int(b[12]>>4) * 4; header < 20 {
 			return false

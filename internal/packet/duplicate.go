@@ -34,7 +34,7 @@ type recentPackets [1024][4]sighting
 // A datagram's fragments may differ in nothing but their offset.
 func (r *recentPackets) repeats(p *Packet, offset uint32) bool {
 	size := len(p.transport)
-	if size < minCompared && p.ID == 0 && size-int(p.transportHeaderSize) < int(p.PayloadLength) {
+	if size < minCompared && p.ID == 0 && (p.IsCut || size-int(p.transportHeaderSize) < int(p.PayloadLength)) {
 		return false
 	}
 	// Reading past the packet and masking spares a branch on its length, which no processor can predict.

@@ -135,6 +135,13 @@ func (f *file) readHeader() error {
 	return err
 }
 
+func (f *file) readFrame(frame *Frame) error {
+	if f.nextGeneration {
+		return f.readFrameBlock(frame)
+	}
+	return f.readRecord(frame)
+}
+
 // peek returns the next n bytes and leaves them unread.
 func (f *file) peek(n int) ([]byte, error) {
 	if len(f.buffer)-f.at < n {

@@ -91,7 +91,7 @@ func (t *fragmentTable) follow(p *Packet, part *fragment) Outcome {
 	if !d.led || d.tunnelled {
 		return Fragment
 	}
-	p.Continuation, p.Protocol, p.SrcPort, p.DstPort = true, d.protocol, d.srcPort, d.dstPort
+	p.Protocol, p.SrcPort, p.DstPort = d.protocol, d.srcPort, d.dstPort
 	p.Seq, p.Flow = d.headerSeq+part.offset, p.FlowID()
 	return Decoded
 }

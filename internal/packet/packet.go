@@ -85,7 +85,7 @@ type Packet struct {
 	Parts           uint16 // 1, plus the fragments that overtook this one and count in Length
 	Flags           Flags
 	HasTimestamp    bool
-	Continuation    bool // a later fragment: it has its datagram's ports but no header
+	IsCut           bool // a TCP segment of which only the ports were captured; it passes for one without payload
 	// Lead is the first byte of a UDP payload, if HasLead.
 	Lead                byte
 	HasLead             bool

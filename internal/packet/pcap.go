@@ -41,11 +41,27 @@ func (f *file) readClassicHeader(start []byte) error {
 	return f.classic.link.check()
 }
 
+// startsClassicHeader finds where files were joined by cat: a magic number, version 2.4, and two fields that are always 0.
+func startsClassicHeader(b []byte) bool {
+	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
+		if magic := order.Uint32(b); magic == microsecondMagic || magic == nanosecondMagic {
+			return order.Uint16(b[4:]) == 2 && order.Uint16(b[6:]) == 4 && order.Uint64(b[8:]) == 0
+		}
+	}
+	return false
+}
+
 func (f *file) readRecord(frame *Frame) error {
 	for {
 		size, taken := f.takeRecord(frame)
 		if taken {
 			return nil
+		}
+		if header := f.buffer[f.at:]; size == classicHeaderSize && startsClassicHeader(header) {
+			if err := f.readClassicHeader(header); err != nil {
+				return err
+			}
+			continue
 		}
 		if captured := size - recordHeaderSize; captured > maxFrame {
 			return f.damaged(fmt.Sprintf("a packet claims %d bytes, and the limit is %d", captured, maxFrame))
@@ -68,6 +84,8 @@ func (f *file) takeRecord(frame *Frame) (size uint64, taken bool) {
 	}
 	if size = recordHeaderSize + uint64(uint32(lengths)); size > uint64(len(b)) {
 		return size, false
+	} else if lengths == 0 && startsClassicHeader(b) {
+		return classicHeaderSize, false
 	}
 	frame.Time = Time(uint32(times))*Time(time.Second) + Time(times>>32)*Time(f.classic.tick)
 	frame.Link, frame.Length, frame.Data = f.classic.link, int(lengths>>32), b[recordHeaderSize:size]

@@ -16,6 +16,9 @@ type Input struct {
 	Open func() (io.ReadCloser, error)
 	// Reopens is true of a file and false of a pipe. A file stays closed until its turn.
 	Reopens bool
+	// Lateness is how far a frame may lie behind earlier ones and still be sorted into its place.
+	// It grows with what is seen, which is too late for the first such frames.
+	Lateness time.Duration
 }
 
 // A Stream merges captures by time. Rotated files follow one another in whatever
@@ -27,11 +30,14 @@ type Stream struct {
 	// Resumed is when the last file began that follows a hole, as a missing rotated file leaves.
 	// Live, it is when frames last went on after some were dropped or the link was down.
 	Resumed Time
+	// IsStrict is for a reader that can begin again, once it has measured the inputs' lateness.
+	IsStrict bool
 
 	waiting []*source // ordered by the time of their next frame
 	current *source
 	until   Time // when a waiting source takes over
 	feed    feed // of a live capture, which has no sources
+	held    int  // bytes, by the sources' sorters
 }
 
 type source struct {
@@ -39,8 +45,11 @@ type source struct {
 	order     int
 	closer    io.Closer
 	file      *file
-	head      Frame // its next frame, while it waits
+	sorter    *sorter // nil while its frames are in order
+	head      Frame   // its next frame, while it waits
 	began     Time
+	latest    Time // of its last frame
+	setBacks  int
 	read      int
 	skipped   int
 	linkError error // why frames were skipped
@@ -77,14 +86,38 @@ func (s *Stream) Start() Time {
 // Next reads the next frame, and returns io.EOF after the last. The frame's bytes
 // stay valid until their buffer is handed back to Buffers. A live stream also returns ErrTick.
 func (s *Stream) Next(frame *Frame) error {
-	// Most often there is one pcap file, and the frame is in the buffer that held the last.
-	if src := s.current; src != nil && len(s.waiting) == 0 && !src.file.nextGeneration {
+	// Most often there is one pcap file, in order, and the frame is in the buffer that held the last.
+	if src := s.current; src != nil && len(s.waiting) == 0 && !src.file.nextGeneration && src.sorter == nil {
 		if _, taken := src.file.takeRecord(frame); taken {
-			src.read++
-			return nil
+			return s.note(src, frame.Time)
 		}
 	}
 	return s.merge(frame)
+}
+
+// note counts a frame that a source gives out.
+func (s *Stream) note(src *source, at Time) error {
+	lateness := src.latest.Sub(at)
+	src.read, src.latest = src.read+1, at
+	if lateness <= harmlessLateness {
+		return nil
+	}
+	return s.noteLate(src, lateness)
+}
+
+func (s *Stream) noteLate(src *source, lateness time.Duration) error {
+	switch {
+	case s.IsStrict:
+		return fmt.Errorf("%s: %w", src.Name, ErrUnordered)
+	case lateness >= SetBack:
+		if src.setBacks++; src.setBacks == 1 {
+			s.Warnings = append(s.Warnings, fmt.Sprintf("%s: its time goes back by %v at packet %d, too far to sort here, so its flows begin anew; sort it first with reordercap", src.Name, lateness.Round(time.Second), src.read))
+		}
+	case src.sorter == nil:
+		src.sorter = &sorter{allBytes: &s.held}
+		src.sorter.allowFor(lateness)
+	}
+	return nil
 }
 
 func (s *Stream) merge(frame *Frame) error {
@@ -92,7 +125,6 @@ func (s *Stream) merge(frame *Frame) error {
 		err := s.read(src, frame)
 		switch {
 		case err == nil && frame.Time <= s.until:
-			src.head.Time = frame.Time
 			return nil
 		case err == nil:
 			src.head = *frame
@@ -129,7 +161,7 @@ func (s *Stream) merge(frame *Frame) error {
 // findHole tells a hole from a quiet link by the packets that there would have been.
 func (s *Stream) findHole(ended, next *source) {
 	const fewestMissing = 100
-	gap, pace := next.head.Time.Sub(ended.head.Time), ended.head.Time.Sub(ended.began)/time.Duration(ended.read)
+	gap, pace := next.head.Time.Sub(ended.latest), ended.latest.Sub(ended.began)/time.Duration(ended.read)
 	if ended.read > fewestMissing && gap >= time.Second && gap > fewestMissing*pace {
 		s.Resumed = next.head.Time
 		s.Warnings = append(s.Warnings, fmt.Sprintf("%s: it ends %v before %s goes on; check that no file is missing", ended.Name, gap.Round(time.Second), next.Name))
@@ -158,36 +190,45 @@ func (s *Stream) wait(src *source) {
 
 // start opens a source and reads its first frame.
 func (s *Stream) start(src *source) error {
+	if err := s.open(src); err != nil {
+		return err
+	}
+	if src.Lateness > 0 {
+		src.sorter = &sorter{window: src.Lateness, allBytes: &s.held}
+	}
+	err := s.read(src, &src.head)
+	src.began = src.head.Time
+	return err
+}
+
+func (s *Stream) open(src *source) error {
 	in, err := src.Open()
 	if err != nil {
 		return err
 	}
-	src.closer, src.read, src.skipped = in, 0, 0
+	src.closer, src.read, src.skipped, src.latest = in, 0, 0, 0
 	if src.file, err = newFile(in, &s.Buffers); err != nil {
 		src.close()
 		return fmt.Errorf("%s: %w", src.Name, err)
 	}
-	err = s.read(src, &src.head)
-	src.began = src.head.Time
-	return err
+	return nil
 }
 
 // read skips the frames of interfaces that we can't decode, since a pcapng file may have others.
 func (s *Stream) read(src *source, frame *Frame) error {
 	for {
 		var err error // io.ErrUnexpectedEOF where the file was cut off
-		if src.file.nextGeneration {
-			err = src.file.readFrameBlock(frame)
+		if src.sorter != nil {
+			err = src.sorter.next(src.file, frame)
 		} else {
-			err = src.file.readRecord(frame)
+			err = src.file.readFrame(frame)
 		}
 		if err != nil {
 			return s.finish(src, err)
 		}
 		if frame.Link.readable() {
-			src.read++
-			src.file.lent = true
-			return nil
+			src.file.lent = src.file.lent || src.sorter == nil
+			return s.note(src, frame.Time)
 		}
 		if src.skipped++; src.skipped == 1 {
 			src.linkError = frame.Link.check()
@@ -220,5 +261,8 @@ func (src *source) close() {
 	if src.closer != nil {
 		_ = src.closer.Close() // it was only read
 	}
-	src.file, src.closer = nil, nil
+	if src.sorter != nil {
+		src.sorter.count(-src.sorter.bytes)
+	}
+	src.file, src.closer, src.sorter = nil, nil, nil
 }

@@ -102,7 +102,6 @@ func zstded(b []byte) []byte {
 	return out.EncodeAll(b, nil)
 }
 
-// readAll hands buffers back as the pipeline does, so a frame that outlives its buffer shows.
 func readAll(files ...[]byte) (frames []Frame, warnings []string, err error) {
 	var inputs []Input
 	for i, file := range files {
@@ -110,6 +109,11 @@ func readAll(files ...[]byte) (frames []Frame, warnings []string, err error) {
 			return io.NopCloser(iotest.HalfReader(bytes.NewReader(file))), nil
 		}})
 	}
+	return readInputs(inputs...)
+}
+
+// readInputs hands buffers back as the pipeline does, so a frame that outlives its buffer shows.
+func readInputs(inputs ...Input) (frames []Frame, warnings []string, err error) {
 	stream, err := OpenStream(inputs)
 	if err != nil {
 		return nil, nil, err
@@ -138,6 +142,7 @@ func TestContainers(t *testing.T) {
 		"pcap":                         pcapFile(want),
 		"nanosecond pcap":              classicFile(pcapgo.NewWriterNanos, layers.LinkTypeEthernet, want),
 		"big-endian pcap":              bigEndianFile(want),
+		"joined pcap":                  slices.Concat(pcapFile(want[:300]), bigEndianFile(want[300:600]), classicFile(pcapgo.NewWriterNanos, layers.LinkTypeEthernet, want[600:])),
 		"pcapng":                       pcapngFile(want),
 		"joined pcapng":                slices.Concat(pcapngFile(want[:300]), pcapngFile(want[300:])),
 		"gzip":                         gzipped(pcapFile(want)),

@@ -22,9 +22,9 @@ func (d *Doubts) Add(r *Record) error {
 		d.packets[flow.Up] += r.Packets[flow.Up]
 		d.packets[flow.Down] += r.Packets[flow.Down]
 	}
-	if sent := r.Loss[flow.Up][flow.Access].All + r.Loss[flow.Down][flow.Internet].All; r.Protocol == packet.TCP {
-		d.missed, d.sent = d.missed+r.Missed, d.sent+sent
-	} else if sent > 0 {
+	if r.Protocol == packet.TCP { // most of the busier direction is data
+		d.missed, d.sent = d.missed+r.Missed, d.sent+r.Missed+max(r.Packets[flow.Up], r.Packets[flow.Down])
+	} else if r.Loss[flow.Up][flow.Access].All+r.Loss[flow.Down][flow.Internet].All > 0 {
 		d.hasCalls = true
 	}
 	if !r.Subscriber.Exists() {

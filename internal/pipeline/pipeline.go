@@ -3,6 +3,7 @@ package pipeline
 
 import (
 	"context"
+	"fmt"
 	"runtime"
 	"sync"
 	"time"
@@ -55,8 +56,24 @@ type Stats struct {
 	Frames, NotIP, Duplicates uint64
 	// Undecodable frames were malformed, cut too short, or fragments whose first never came.
 	Undecodable uint64
+	// Cut segments end too early in their TCP header to be measured.
+	Cut uint64
 	// Evicted flows were ended early because the table was full.
 	Evicted uint64
+}
+
+// Warnings says which frames and flows did not count as they should.
+func (s *Stats) Warnings() (warnings []string) {
+	if s.Evicted > 0 {
+		warnings = append(warnings, fmt.Sprintf("the table was full, so %d flows were ended early and may count twice; raise --max-flows, or serve's max_flows, to keep them whole", s.Evicted))
+	}
+	if s.Undecodable > 0 {
+		warnings = append(warnings, fmt.Sprintf("%d of %d packets could not be decoded, and were skipped", s.Undecodable, s.Frames))
+	}
+	if s.Cut > 0 {
+		warnings = append(warnings, fmt.Sprintf("%d of %d packets end inside their TCP header, so they were counted but not measured; capture 128 bytes or more of each", s.Cut, s.Frames))
+	}
+	return warnings
 }
 
 // Run reads a stream to its end.
@@ -72,7 +89,7 @@ func Run(ctx context.Context, config Config, stream *packet.Stream, sink Sink) (
 	}
 	workers.Wait()
 	stats := s.reader.stats
-	stats.Evicted = s.evicted
+	stats.Evicted, stats.Cut = s.evicted, s.reader.decoder.Cut
 	stats.Undecodable += s.reader.decoder.Orphans()
 	return stats, s.err
 }

@@ -142,7 +142,7 @@ func (c *Config) Read(path string, in io.Reader) error {
 		err = fmt.Errorf("line %d: a second document begins; remove the --- before it", more.Content[0].Line)
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
-		return fmt.Errorf("%s: %s; see docs/serve.md for the keys", path, inUsersWords(err))
+		return fmt.Errorf("%s: %s; see docs/configuration.md for the keys", path, inUsersWords(err))
 	}
 	paths := []*string{&c.Data, &c.TLS.Certificate, &c.TLS.Key, &c.Subscribers, &c.ASN, &c.ServiceModel, &c.QoO, &c.RADIUS.SecretFile}
 	for i := range c.Catalogues {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"hash"
 	"io"
+	"math"
 	"os"
 	"slices"
 	"syscall"
@@ -215,7 +216,9 @@ func (u *Uploads) Capture(ctx context.Context, name string, body io.Reader) (*Re
 		}
 	}()
 	return u.take(ctx, "capture", "", name, u.Limits.Capture, body, func(f *file) (write func(*store.Writer) error, err error) {
-		if stream, err = packet.OpenStream([]packet.Input{{Name: name, Open: func() (io.ReadCloser, error) { return io.NopCloser(f), nil }}}); err != nil {
+		input := packet.Input{Name: name, Reopens: true, Open: func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(f, 0, math.MaxInt64)), nil }}
+		input.MeasureLateness(math.MaxInt64)
+		if stream, err = packet.OpenStream([]packet.Input{input}); err != nil {
 			return nil, err
 		}
 		const longestCapture = 31 * quantity.Day
@@ -248,9 +251,6 @@ func (u *Uploads) score(ctx context.Context, w *store.Writer, f *file, stream *p
 	if err != nil {
 		return err
 	}
-	f.receipt.Warnings = slices.Concat(stream.Warnings, doubts.Warnings())
-	if stats.Undecodable > 0 {
-		f.receipt.Warnings = append(f.receipt.Warnings, fmt.Sprintf("%d of %d packets could not be decoded, and were skipped", stats.Undecodable, stats.Frames))
-	}
+	f.receipt.Warnings = slices.Concat(stats.Warnings(), stream.Warnings, doubts.Warnings())
 	return stored(w.Add(batch))
 }

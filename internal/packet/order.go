@@ -1,0 +1,110 @@
+package packet
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+	"time"
+)
+
+const (
+	// harmlessLateness is how far a frame may lie behind the one before it, since cores stamp frames apart.
+	harmlessLateness = time.Millisecond
+	// SetBack is the lateness from which a frame that could not be sorted counts as the start of another recording.
+	SetBack = 3 * time.Second
+	// mostHeld bounds the bytes of all frames that wait to be sorted.
+	mostHeld     = 1 << 30
+	heldOverhead = 160
+)
+
+// ErrUnordered ends a stream that IsStrict, at the first frame that its input's Lateness does not allow for.
+var ErrUnordered = errors.New("its packets are out of order")
+
+// MeasureLateness reads about so many bytes of an input that Reopens, and sets its Lateness.
+// A fault in the input is left for the stream to report.
+func (in *Input) MeasureLateness(most int64) {
+	s, src := &Stream{}, &source{Input: *in}
+	if !in.Reopens || s.open(src) != nil {
+		return
+	}
+	defer src.close()
+	var frame Frame
+	var highest Time
+	var lateness time.Duration
+	for src.file.offset() < most && src.file.readFrame(&frame) == nil {
+		highest, lateness = max(highest, frame.Time), max(lateness, highest.Sub(frame.Time))
+	}
+	if lateness > harmlessLateness {
+		in.Lateness = lateness
+	}
+}
+
+// A sorter holds copies of a file's frames until none can come that is earlier.
+type sorter struct {
+	window   time.Duration
+	frames   []heldFrame // the first ready of them are sorted, and may go
+	ready    int
+	arrivals int
+	latest   Time  // of the last frame that came
+	end      error // what the file gave after its last frame
+	bytes    int
+	allBytes *int // of every sorter
+}
+
+type heldFrame struct {
+	Frame
+	arrival int
+}
+
+func (s *sorter) next(f *file, frame *Frame) error {
+	for s.ready == 0 && s.end == nil {
+		s.gather(f)
+	}
+	if s.ready == 0 {
+		return s.end
+	}
+	*frame, s.frames[0] = s.frames[0].Frame, heldFrame{}
+	s.frames, s.ready = s.frames[1:], s.ready-1
+	s.count(-len(frame.Data) - heldOverhead)
+	return nil
+}
+
+// gather doubles what is held before it sorts, so that no frame is sorted often.
+func (s *sorter) gather(f *file) {
+	const fewest = 256
+	for n := range max(len(s.frames), fewest) {
+		var frame Frame
+		if n >= fewest && *s.allBytes > mostHeld {
+			break
+		} else if s.end = f.readFrame(&frame); s.end != nil {
+			break
+		}
+		s.allowFor(s.latest.Sub(frame.Time))
+		frame.Data = bytes.Clone(frame.Data)
+		s.frames, s.arrivals, s.latest = append(s.frames, heldFrame{frame, s.arrivals}), s.arrivals+1, frame.Time
+		s.count(len(frame.Data) + heldOverhead)
+	}
+	slices.SortFunc(s.frames, func(a, b heldFrame) int { return cmp.Or(cmp.Compare(a.Time, b.Time), a.arrival-b.arrival) })
+	settled := s.latest.Add(-s.window)
+	if s.end != nil {
+		settled = math.MaxInt64
+	}
+	s.ready, _ = slices.BinarySearchFunc(s.frames, settled, func(f heldFrame, t Time) int { return cmp.Compare(f.Time, t) })
+	if *s.allBytes > mostHeld {
+		s.ready = max(s.ready, (len(s.frames)+1)/2)
+	}
+}
+
+// allowFor widens the window to a step back in time, with room for a worse one.
+func (s *sorter) allowFor(lateness time.Duration) {
+	if lateness > s.window/2 && lateness < SetBack {
+		s.window = 2 * lateness
+	}
+}
+
+func (s *sorter) count(bytes int) {
+	s.bytes += bytes
+	*s.allBytes += bytes
+}
