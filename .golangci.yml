@@ -27,7 +27,7 @@ linters:
       rules:
         ground:
           list-mode: lax
-          files: ["**/internal/table/**", "**/internal/quantity/**", "**/internal/spare/**", "**/internal/udp/**", "**/internal/packet/**", "**/internal/sniff/**", "**/internal/network/**", "!$test"]
+          files: ["**/internal/table/**", "**/internal/quantity/**", "**/internal/spare/**", "**/internal/whole/**", "**/internal/turns/**", "**/internal/udp/**", "**/internal/packet/**", "**/internal/sniff/**", "**/internal/network/**", "!$test"]
           deny: [{pkg: github.com/qoescope/qoescope/internal/}]
         learners:
           list-mode: lax

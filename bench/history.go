@@ -56,7 +56,7 @@ func scoredRecord(random *rand.Rand, curves *mos.Model, r pipeline.Record, rtt t
 func addHour(batch *store.Batch, start time.Time, flows int, curves *mos.Model) {
 	random, names := rand.New(rand.NewPCG(uint64(start.Unix()), 1)), new(network.Names)
 	for i := range flows {
-		n, began := random.IntN(servedSubscribers), packet.Time(start.UnixNano()).Add(time.Duration(i)*time.Hour/time.Duration(flows)).Truncate(flow.SliceLength)
+		n, began := random.IntN(servedSubscribers), packet.TimeOf(start).Add(time.Duration(i)*time.Hour/time.Duration(flows)).Truncate(flow.SliceLength)
 		address, rtt := subscriberAt(n), time.Duration(10+n%200+random.IntN(40))*time.Millisecond
 		owner := store.Owner{Name: address.String(), Address: address.String(), Groups: []string{fmt.Sprint("tower:", n%200)}}
 		r := pipeline.Record{Client: netip.AddrPortFrom(address, uint16(32768+random.IntN(28000))), Server: netip.AddrPortFrom(serverAt(random), 443), Protocol: packet.TCP, Began: began}

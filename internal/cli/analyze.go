@@ -53,7 +53,7 @@ What could not be measured is left empty.`,
 	}
 	flags := cmd.Flags()
 	choiceFlag(cmd, &a.by, "by", "what a row is", bySummary, byFlow, view.BySubscriber, view.ByService, view.ByApp, view.ByGroup, view.ByNetwork, byPage)
-	flags.DurationVar(&a.interval, "interval", 0, "give a row for each period of `DURATION`, a multiple of 10s")
+	durationFlag(cmd, &a.interval, "interval", 0, "give a row for each period of `DURATION`, a multiple of 10s")
 	flags.StringVar(&a.asn, "asn", "", "name --by network's rows by the autonomous systems of an mmdb `FILE`")
 	choiceFlag(cmd, &a.features, "features", "add the traffic paper's features to --by flow", "paper")
 	a.traffic.addFlags(cmd)

@@ -1,8 +1,9 @@
 package cli
 
 import (
+	"cmp"
+	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -14,19 +15,21 @@ import (
 
 func newBackup() *cobra.Command {
 	var data string
-	out := output{isPrivate: true}
+	out := output{isPrivate: true, outlivesSignals: true}
 	cmd := &cobra.Command{
 		Use:     "backup -o FILE",
 		Short:   "Copy serve's history, models, rules and tokens to one file, also while it runs",
 		Example: "  qoescope backup --data /var/lib/qoescope -o monday.backup",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx, stop := untilInterrupted(cmd)
+			defer stop()
 			own, _ := filepath.Glob(filepath.Join(data, "*")) // a strange name only spares fewer
 			return out.open(own, table.Target{}, func(target table.Target) error {
 				if out.path == "" || target.Terminal {
 					return errors.New("name the backup's file with -o FILE")
 				}
-				return server.Backup(cmd.Context(), data, target.Out)
+				return cmp.Or(server.Backup(ctx, data, target.Out), context.Cause(ctx))
 			})
 		},
 	}
@@ -42,14 +45,11 @@ func newRestore() *cobra.Command {
 		Use:     "restore FILE",
 		Short:   "Make a backup the history of a new data folder",
 		Example: "  qoescope restore monday.backup --data /var/lib/qoescope",
-		Args: func(cmd *cobra.Command, paths []string) error {
-			if len(paths) != 1 {
-				return fmt.Errorf("name one backup; see %s --help", cmd.CommandPath())
-			}
-			return nil
-		},
+		Args:    needsOne("backup"),
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			return in.read(paths[0], func(src table.Source) error { return server.Restore(cmd.Context(), data, src.Name, src.In) })
+			ctx, stop := untilInterrupted(cmd)
+			defer stop()
+			return in.read(paths[0], func(src table.Source) error { return server.Restore(ctx, data, src.Name, src.In) })
 		},
 	}
 	addDataFlag(cmd, &data)

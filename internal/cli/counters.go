@@ -28,7 +28,7 @@ func (c *counters) addReadingFlags(cmd *cobra.Command, gap time.Duration, gapDef
 	flags.StringVar(&c.options.Time, "time", "", "the `COLUMN` of times, if its name doesn't say")
 	flags.StringVar(&c.options.Session, "session", "", "the `COLUMN` of sessions, if its name doesn't say")
 	flags.StringVar(&c.options.UE, "ue", "", "the `COLUMN` of UEs, if its name doesn't say")
-	flags.DurationVar(&c.options.Gap, "gap", gap, "without a session column, a UE's session ends after this `DURATION` without rows"+gapDefault)
+	durationFlag(cmd, &c.options.Gap, "gap", gap, "without a session column, a UE's session ends after this `DURATION` without rows"+gapDefault)
 	c.zone.addFlag(cmd)
 	c.tables.addFlags(cmd)
 }

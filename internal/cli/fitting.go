@@ -21,6 +21,7 @@ type fitting struct {
 func (f *fitting) addFlags(cmd *cobra.Command, defaultMethod string) {
 	flags := cmd.Flags()
 	flags.StringSliceVar(&f.methods, "method", []string{defaultMethod}, "the fitter's `NAME`: least-squares, cross-entropy")
+	flags.Lookup("method").DefValue = defaultMethod // without a list's brackets
 	flags.IntSliceVar(&f.epochs, "epochs", nil, "cross-entropy's `N` passes over the ratings (default 100; more under 1,000 ratings, fewer over 10,000)")
 	flags.IntVar(&f.fewest, "min-ratings", mos.DefaultFewest, "a service with fewer than `N` ratings keeps its default curve")
 	flags.IntVar(&f.folds, "folds", 10, "score by `N` folds")

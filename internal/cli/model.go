@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bytes"
-	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -21,12 +20,7 @@ func newModel() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "model FILE",
 		Short: "Describe a model: what it learnt from, how it scored, and its tree, rules or weights",
-		Args: func(cmd *cobra.Command, paths []string) error {
-			if len(paths) != 1 {
-				return fmt.Errorf("name one model file; see %s --help", cmd.CommandPath())
-			}
-			return nil
-		},
+		Args:  needsOne("model file"),
 		RunE: func(_ *cobra.Command, paths []string) error {
 			return out.write(paths, func(target table.Target) error {
 				return in.read(paths[0], func(src table.Source) error { return describeModel(target, src) })

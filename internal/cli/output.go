@@ -6,16 +6,14 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/qoescope/qoescope/internal/table"
+	"github.com/qoescope/qoescope/internal/whole"
 )
 
 // output holds the flags that every command with a result shares.
@@ -29,9 +27,6 @@ type output struct {
 	flag string
 }
 
-// unfinished holds every *table.File that an interrupt must remove.
-var unfinished sync.Map
-
 func (o *output) addFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVarP(&o.path, "output", "o", "", "write to `FILE`, in the format of its extension unless --format says")
 	choiceFlag(cmd, &o.format, "format", "the result's format", table.Formats()...)
@@ -39,11 +34,13 @@ func (o *output) addFlags(cmd *cobra.Command) {
 
 // write calls produce with where the result goes. A file gets its name only if produce succeeds.
 func (o *output) write(inputs []string, produce func(table.Target) error) error {
-	format := o.format
-	if format == "" {
-		if extension := strings.ToLower(filepath.Ext(o.path)); slices.Contains([]string{".xlsx", ".xls", ".tsv", ".arff", ".gz"}, extension) {
-			return fmt.Errorf("%s: results can't be written as %s; name it .csv, .json, .jsonl or .parquet, or give --format", o.path, extension)
-		}
+	format, extension := o.format, strings.ToLower(filepath.Ext(o.path))
+	switch {
+	case slices.Contains([]string{".gz", ".zst", ".xz", ".bz2", ".zip"}, extension):
+		return fmt.Errorf("%s: results can't be written as %s; pipe them through the compressor, or name it .parquet", o.path, extension)
+	case format == "" && slices.Contains([]string{".xlsx", ".xls", ".tsv", ".arff"}, extension):
+		return fmt.Errorf("%s: results can't be written as %s; name it .csv, .json, .jsonl or .parquet, or give --format", o.path, extension)
+	case format == "":
 		format = table.FormatOf(o.path)
 	}
 	return o.open(inputs, table.Target{Format: format}, produce)
@@ -61,33 +58,25 @@ func (o *output) open(inputs []string, target table.Target, produce func(table.T
 	if err := o.spare(inputs); err != nil {
 		return err
 	}
-	interrupts := make(chan os.Signal, 1)
-	if !o.outlivesSignals {
-		signal.Notify(interrupts, os.Interrupt, syscall.SIGTERM)
-	}
-	defer close(interrupts)
-	defer signal.Stop(interrupts)
-	file, err := table.CreateFile(o.path, o.isPrivate)
+	file, done, err := o.create()
+	defer done()
 	if err != nil {
 		return err
 	}
 	defer file.Discard()
-	unfinished.Store(file, nil)
-	defer unfinished.Delete(file)
-	// The work may be stuck reading a pipe, so an interrupt can't wait for it.
-	go func() {
-		if received, ok := (<-interrupts).(syscall.Signal); ok {
-			for file := range unfinished.Range {
-				file.(*table.File).Abandon()
-			}
-			os.Exit(128 + int(received))
-		}
-	}()
 	target.Out = file
 	if err := produce(target); err != nil {
 		return err
 	}
 	return file.Commit()
+}
+
+func (o *output) create() (file *whole.File, done func(), err error) {
+	if !o.outlivesSignals {
+		return createRemovable(o.path, o.isPrivate)
+	}
+	file, err = whole.Create(o.path, o.isPrivate)
+	return file, func() {}, err
 }
 
 // spare refuses to put the result in an input's place.

@@ -119,7 +119,7 @@ func newRadioRank() *cobra.Command {
 	}
 	in.addFlags(cmd)
 	addSetFlag(cmd, &set)
-	cmd.Flags().IntVar(&top, "top", radio.DefaultTop, "mark the `N` features that a model would keep")
+	cmd.Flags().IntVar(&top, "top", radio.DefaultTop, "mark the `N` features that a model with the same --features would keep")
 	choiceFlag(cmd, &by, "by", "what a row is", "feature", "counter")
 	out.addFlags(cmd)
 	return cmd

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/qoescope/qoescope/internal/quantity"
 	"github.com/qoescope/qoescope/internal/radio"
 	"github.com/qoescope/qoescope/internal/table"
 	"github.com/qoescope/qoescope/internal/view"
@@ -31,24 +32,24 @@ func newRadioPredict() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&p.modelPath, "model", "", "the `FILE` that radio train wrote")
-	flags.DurationVar(&p.interval, "interval", 0, "rate each session every `DURATION`, as its rows arrive")
-	flags.DurationVar(&p.window, "window", 0, "with --interval, rate by the last `DURATION` of rows (default: as long as the sessions that the model learnt from)")
+	durationFlag(cmd, &p.interval, "interval", 0, "rate each session every `DURATION`, as its rows arrive")
+	durationFlag(cmd, &p.window, "window", 0, "with --interval, rate by the last `DURATION` of rows (default: as long as the sessions that the model learnt from)")
 	p.addReadingFlags(cmd, 0, " (default: the model's)", "a table `FILE` with the sessions' further columns, as in training; it needs no ratings")
 	p.out.addFlags(cmd)
 	return cmd
 }
 
 func (p *radioPrediction) check(cmd *cobra.Command) error {
-	const longest = 7 * 24 * time.Hour
+	const longest = 7 * quantity.Day
 	switch isGiven := cmd.Flags().Changed; {
 	case p.modelPath == "":
 		return errors.New("name a model that radio train wrote with --model FILE")
 	case isGiven("interval") && (p.interval < time.Second || p.interval > longest):
-		return fmt.Errorf("--interval %v: give from 1s to %v, such as 30s", p.interval, longest)
+		return fmt.Errorf("--interval %v: give from 1s to 7d, such as 30s", p.interval)
 	case p.interval != 0 && p.ratings != "":
 		return errors.New("--ratings: a stream must have its further columns among the counters; add them there, or train with them in --ignore")
 	case isGiven("window") && (p.interval == 0 || p.window < p.interval || p.window > longest):
-		return fmt.Errorf("--window %v: it needs an --interval, and must be from that to %v long", p.window, longest)
+		return fmt.Errorf("--window %v: it needs an --interval, and must be from that to 7d long", p.window)
 	}
 	return nil
 }

@@ -28,7 +28,7 @@ type ratings struct {
 func (r *ratings) addFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&r.survey, "ratings", "", "a survey's table `FILE` of subscriber,time,rating, to join to captures")
-	flags.DurationVar(&r.window, "window", 5*time.Minute, "a rating covers this `DURATION` before its time")
+	durationFlag(cmd, &r.window, "window", 5*time.Minute, "a rating covers this `DURATION` before its time")
 	r.zone.addFlag(cmd)
 	r.traffic.addFlags(cmd)
 }

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -45,6 +44,9 @@ func newRoot() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	const spelledOut = "[=true|false]" // which pflag writes after every switch
+	cobra.AddTemplateFunc("plain", strings.NewReplacer(spelledOut, strings.Repeat(" ", len(spelledOut))).Replace)
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages |", ".FlagUsages | plain |"))
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
@@ -86,51 +88,11 @@ func needsInput(what string) cobra.PositionalArgs {
 	}
 }
 
-// choiceFlag adds a flag that takes one of a few words, and completes them.
-func choiceFlag[T ~string](cmd *cobra.Command, value *T, name, usage string, choices ...T) {
-	c := &choice[T]{value, wordsOf(choices)}
-	cmd.Flags().Var(c, name, usage+": "+strings.Join(c.words, ", "))
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(c.words, cobra.ShellCompDirectiveNoFileComp)))
-}
-
-type choice[T ~string] struct {
-	value *T
-	words []string
-}
-
-func wordsOf[T ~string](choices []T) (words []string) {
-	for _, word := range choices {
-		words = append(words, string(word))
-	}
-	return words
-}
-
-func (c *choice[T]) String() string { return string(*c.value) }
-func (c *choice[T]) Type() string   { return "WORD" }
-
-func (c *choice[T]) Set(word string) error {
-	for _, known := range c.words {
-		if strings.EqualFold(word, known) {
-			*c.value = T(known)
-			return nil
-		}
-	}
-	return fmt.Errorf("use one of %s", strings.Join(c.words, ", "))
-}
-
-// choicesFlag is choiceFlag, for a list.
-func choicesFlag[T ~string](cmd *cobra.Command, values *[]T, name, usage string, choices ...T) {
-	words := wordsOf(choices)
-	cmd.Flags().Func(name, usage+", as `WORD,...`: "+strings.Join(words, ", "), func(list string) error {
-		for word := range strings.SplitSeq(list, ",") {
-			var value T
-			if err := (&choice[T]{&value, words}).Set(strings.TrimSpace(word)); err != nil {
-				return err
-			} else if !slices.Contains(*values, value) {
-				*values = append(*values, value)
-			}
+func needsOne(what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return fmt.Errorf("name one %s; see %s --help", what, cmd.CommandPath())
 		}
 		return nil
-	})
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)))
+	}
 }

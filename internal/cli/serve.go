@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"crypto/sha256"
 	"fmt"
 	"log/slog"
@@ -38,7 +37,7 @@ func newServe() *cobra.Command {
 It needs no config and no other service. The console is at the address that it listens on. It and
 the API need the token that the first start writes to admin.token in the data folder. Collectors
 of flows and RADIUS, TLS, retention and alerts are set in the config file, and a flag overrides
-the key of its name.`,
+its key there.`,
 		Example: `  qoescope serve --demo
   qoescope serve --interface eth1 --subscribers customers.csv
   curl -H "Authorization: Bearer $(cat qoescope-data/admin.token)" 127.0.0.1:8470/api/v1/subscribers
@@ -144,13 +143,6 @@ func (s *serve) run(cmd *cobra.Command, _ []string) error {
 	ctx, stop := untilInterrupted(cmd)
 	defer stop()
 	return server.Run(ctx, config, parts)
-}
-
-// untilInterrupted returns a context that the first interrupt ends. A second ends the process.
-func untilInterrupted(cmd *cobra.Command) (context.Context, context.CancelFunc) {
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
-	return ctx, stop
 }
 
 func newServeJob() *cobra.Command {

@@ -55,6 +55,9 @@ func (w *sweep[S]) addFlags(cmd *cobra.Command) {
 		} else {
 			cmd.Flags().StringSliceVar(&s.values, s.name, s.values, s.usage)
 		}
+		if len(s.values) > 0 {
+			cmd.Flags().Lookup(s.name).DefValue = strings.Join(s.values, ",") // without a list's brackets
+		}
 		if s.all != nil {
 			cobra.CheckErr(cmd.RegisterFlagCompletionFunc(s.name, cobra.FixedCompletions(s.all, cobra.ShellCompDirectiveNoFileComp)))
 		}

@@ -242,7 +242,7 @@ tier evaluate --balance, which oversamples inside each fold.`,
 	}
 	in.addFlags(cmd)
 	cmd.Flags().IntVar(&times, "times", 0, "make the table `N` times as large, with the same share of each class")
-	cmd.Flags().IntVar(&rows, "rows", 0, "the same, to `N` rows")
+	cmd.Flags().IntVar(&rows, "rows", 0, "grow the table to `N` rows, with the same share of each class")
 	cmd.MarkFlagsMutuallyExclusive("times", "rows")
 	addSeedFlag(cmd, &seed)
 	out.addFlags(cmd)

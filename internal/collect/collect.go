@@ -86,7 +86,7 @@ func Listen(config Config, saved []byte) (*Collector, error) {
 		return nil, fmt.Errorf("flow collector: %w", err)
 	}
 	c := &Collector{socket: socket, decoder: newDecoder(config.SamplingRate)}
-	c.decoder.restore(saved, packet.Time(time.Now().UnixNano()))
+	c.decoder.restore(saved, packet.TimeOf(time.Now()))
 	return c, nil
 }
 
@@ -151,7 +151,7 @@ func (c *Collector) decode(from netip.AddrPort, datagram []byte) []Flow {
 		c.refused++
 		return nil
 	}
-	return c.decoder.decode(netip.AddrPortFrom(address, from.Port()), datagram, packet.Time(time.Now().UnixNano()))
+	return c.decoder.decode(netip.AddrPortFrom(address, from.Port()), datagram, packet.TimeOf(time.Now()))
 }
 
 // Templates returns the templates and sampling rates, and a version that changes only when they do.

@@ -26,7 +26,7 @@ const (
 var (
 	router       = netip.MustParseAddrPort("192.0.2.1:4000")
 	home, remote = netip.MustParseAddrPort("10.0.0.7:50000"), netip.MustParseAddrPort("198.51.100.9:443")
-	now          = packet.Time(synth.Start.UnixNano())
+	now          = packet.TimeOf(synth.Start)
 	join         = synth.BigEndian
 )
 

@@ -20,7 +20,7 @@ const (
 	clientAddress, serverAddress = "10.0.0.1:40000", "192.0.2.1:443"
 )
 
-var start = packet.Time(synth.Start.UnixNano())
+var start = packet.TimeOf(synth.Start)
 
 // A result is all that the meter said of one flow.
 type result struct {

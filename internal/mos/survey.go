@@ -104,7 +104,7 @@ func periodsOf(t *table.Table, clock Clock) (starts, ends []time.Time, err error
 // readAnswer returns nil for a row without a rating.
 func readAnswer(t *table.Table, row int, start, end time.Time) (*Answer, error) {
 	who, rating, kind := t.Column("subscriber"), t.Column("rating"), t.Column("service")
-	a := &Answer{Subscriber: t.Text(row, who), Start: packet.Time(start.UnixNano()), End: packet.Time(end.UnixNano()), row: row}
+	a := &Answer{Subscriber: t.Text(row, who), Start: packet.TimeOf(start), End: packet.TimeOf(end), row: row}
 	var err error
 	if a.MOS, err = t.Number(row, rating); err == nil {
 		err = checkRating(a.MOS)

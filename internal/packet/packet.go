@@ -10,6 +10,9 @@ import (
 // Time is a capture's clock, in nanoseconds since the Unix epoch.
 type Time int64
 
+// TimeOf converts a calendar time.
+func TimeOf(t time.Time) Time { return Time(t.UnixNano()) }
+
 // Sub returns t - earlier.
 func (t Time) Sub(earlier Time) time.Duration { return time.Duration(t - earlier) }
 

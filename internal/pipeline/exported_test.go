@@ -35,7 +35,7 @@ func exportedFlow(protocol packet.Protocol, addresses ...string) collect.Flow {
 	for i, address := range addresses {
 		ends[i], _ = netip.ParseAddrPort(address)
 	}
-	start := packet.Time(synth.Start.UnixNano())
+	start := packet.TimeOf(synth.Start)
 	return collect.Flow{
 		Ends: [2]netip.AddrPort(ends[:2]), Translated: [2]netip.AddrPort(ends[2:]), Protocol: protocol,
 		First: start.Add(time.Second), Last: start.Add(25 * time.Second), Packets: [2]uint64{960, 500}, Bytes: [2]uint64{96_000, 50_000},

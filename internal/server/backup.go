@@ -15,6 +15,7 @@ import (
 
 	"github.com/qoescope/qoescope/internal/server/api"
 	"github.com/qoescope/qoescope/internal/store"
+	"github.com/qoescope/qoescope/internal/whole"
 )
 
 // withHistory opens a data folder's database, unless a server has it.
@@ -52,7 +53,7 @@ func Backup(ctx context.Context, data string, to io.Writer) error {
 			return err
 		}
 		_, err = io.Copy(to, file)
-		return errors.Join(err, file.Close(), os.Remove(copied))
+		return errors.Join(err, file.Close())
 	})
 	if errors.Is(err, errInUse) {
 		return fetchBackup(ctx, data, to)
@@ -66,8 +67,11 @@ func fetchBackup(ctx context.Context, data string, to io.Writer) error {
 	if err := cmp.Or(addressErr, secretErr); err != nil {
 		return fmt.Errorf("%s: it is in use, and its server can't be asked (%w); try again once that has started", data, err)
 	}
-	host, usesTLS := strings.CutPrefix(strings.TrimSpace(string(address)), tlsPrefix)
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, map[bool]string{false: "http://", true: tlsPrefix}[usesTLS]+host+api.BackupPath, nil)
+	server := strings.TrimSpace(string(address))
+	if !strings.HasPrefix(server, tlsPrefix) {
+		server = "http://" + server
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, server+api.BackupPath, nil)
 	if err != nil {
 		return err
 	}
@@ -93,7 +97,7 @@ func Restore(ctx context.Context, data, name string, from io.Reader) (err error)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(f.file(scratchName)), f.close()) }()
+	defer func() { err = errors.Join(err, f.close()) }()
 	if _, err := os.Stat(f.file(databaseFile)); err == nil {
 		return fmt.Errorf("%s: it has a database, which would be lost; move %s away, or give another --data", data, databaseFile)
 	}
@@ -110,8 +114,10 @@ func Restore(ctx context.Context, data, name string, from io.Reader) (err error)
 	if err == nil {
 		err = errors.Join(s.Backup(ctx, checked), s.Close())
 	}
-	if err != nil {
+	if ctx.Err() != nil {
+		return fmt.Errorf("%s: nothing was restored: %w", data, context.Cause(ctx))
+	} else if err != nil {
 		return fmt.Errorf("%s: it can't be restored; give a whole file that backup wrote\n%s", name, strings.ReplaceAll(err.Error(), given, name))
 	}
-	return errors.Join(os.RemoveAll(f.file(databaseFile+".wal")), os.Chmod(checked, 0o600), os.Rename(checked, f.file(databaseFile)))
+	return errors.Join(os.RemoveAll(f.file(databaseFile+".wal")), whole.Adopt(checked, f.file(databaseFile)))
 }

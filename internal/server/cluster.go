@@ -17,7 +17,7 @@ import (
 	"github.com/qoescope/qoescope/internal/server/ingest"
 	"github.com/qoescope/qoescope/internal/store"
 	"github.com/qoescope/qoescope/internal/subscriber"
-	"github.com/qoescope/qoescope/internal/table"
+	"github.com/qoescope/qoescope/internal/whole"
 )
 
 const (
@@ -51,7 +51,7 @@ func (s *Server) joinCluster(ctx context.Context, settings store.Config) error {
 	id, err := os.ReadFile(s.folder.file(idFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		id = []byte(strings.ToLower(rand.Text()[:12]) + "\n")
-		err = table.WritePrivate(s.folder.file(idFile), id)
+		err = whole.WritePrivate(s.folder.file(idFile), id)
 	}
 	if err != nil {
 		return err

@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/gofrs/flock"
 
 	"github.com/qoescope/qoescope/internal/quantity"
 	"github.com/qoescope/qoescope/internal/store"
+	"github.com/qoescope/qoescope/internal/whole"
 )
 
 // What a data folder holds.
@@ -26,7 +28,7 @@ const (
 	templatesFile = "templates"
 	scoringCopy   = "scoring"
 	listCopy      = "subscribers"
-	scratchName   = ".qoescope-scratch" // it is emptied, so no folder of the user's may have its name
+	scratchName   = whole.TemporaryPrefix + "scratch"
 )
 
 // A folder is a data folder that this process alone uses.
@@ -48,8 +50,7 @@ func openFolder(path string) (*folder, error) {
 	} else if !isOurs {
 		return nil, fmt.Errorf("%s: %w", path, errInUse)
 	}
-	// A kill may have left half an upload, a job's samples or an address that is no longer ours.
-	if err := errors.Join(os.RemoveAll(f.file(addressFile)), os.RemoveAll(f.file(scratchName)), os.Mkdir(f.file(scratchName), 0o700)); err != nil {
+	if err := errors.Join(f.tidy(), os.Mkdir(f.file(scratchName), 0o700)); err != nil {
 		return nil, errors.Join(err, f.close())
 	}
 	return f, nil
@@ -57,8 +58,18 @@ func openFolder(path string) (*folder, error) {
 
 func (f *folder) file(name string) string { return filepath.Join(f.path, name) }
 
-func (f *folder) close() error {
-	return errors.Join(os.RemoveAll(f.file(addressFile)), f.lock.Unlock())
+func (f *folder) close() error { return errors.Join(f.tidy(), f.lock.Unlock()) }
+
+// tidy removes what a kill would leave: half an upload, a job's samples, or an address that is no longer ours.
+func (f *folder) tidy() error {
+	entries, err := os.ReadDir(f.path)
+	for _, entry := range entries {
+		// A .tmp file may be a backup that is being written here.
+		if name := entry.Name(); name == addressFile || strings.HasPrefix(name, whole.TemporaryPrefix) && !strings.HasSuffix(name, ".tmp") {
+			err = errors.Join(err, os.RemoveAll(f.file(name)))
+		}
+	}
+	return err
 }
 
 // hasRoom keeps enough free for the database to move its log into its file, and so to delete rows and start again.

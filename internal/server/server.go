@@ -28,7 +28,7 @@ import (
 	"github.com/qoescope/qoescope/internal/server/models"
 	"github.com/qoescope/qoescope/internal/server/token"
 	"github.com/qoescope/qoescope/internal/store"
-	"github.com/qoescope/qoescope/internal/table"
+	"github.com/qoescope/qoescope/internal/whole"
 )
 
 // Parts are what a server is given.
@@ -185,7 +185,7 @@ func (s *Server) run(ctx context.Context, listener net.Listener, handler http.Ha
 	if secure, _ := s.config.tlsConfig(); secure != nil { // it was checked
 		listener, address, scheme = tls.NewListener(listener, secure), tlsPrefix+address, ""
 	}
-	if err := table.WritePrivate(s.folder.file(addressFile), []byte(address+"\n")); err != nil {
+	if err := whole.WritePrivate(s.folder.file(addressFile), []byte(address+"\n")); err != nil {
 		s.Log.Warn("backup won't find this server", "cause", err)
 	}
 	group, ctx := errgroup.WithContext(ctx)

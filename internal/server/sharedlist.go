@@ -15,6 +15,7 @@ import (
 	"github.com/qoescope/qoescope/internal/server/api"
 	"github.com/qoescope/qoescope/internal/store"
 	"github.com/qoescope/qoescope/internal/table"
+	"github.com/qoescope/qoescope/internal/whole"
 )
 
 // A sharedList is the main server's file of subscribers, for the processes that have none of their own.
@@ -74,7 +75,7 @@ func (s *Server) fetchList(ctx context.Context) error {
 	}
 	s.Log.Info("took the subscribers from the cluster")
 	kept, _ := json.Marshal(list) // it is a plain struct
-	return table.WritePrivate(s.folder.file(listCopy), kept)
+	return whole.WritePrivate(s.folder.file(listCopy), kept)
 }
 
 func (s *Server) readListCopy() error {

@@ -14,7 +14,7 @@ import (
 	"github.com/qoescope/qoescope/internal/mos"
 	"github.com/qoescope/qoescope/internal/server/api"
 	"github.com/qoescope/qoescope/internal/store"
-	"github.com/qoescope/qoescope/internal/table"
+	"github.com/qoescope/qoescope/internal/whole"
 )
 
 // A sharedScoring is what the main server scores by, for the probes that name nothing of their own. The zero value is all that is built in.
@@ -88,7 +88,7 @@ func (s *Server) fetchScoring(ctx context.Context) error {
 	shared, _, err := sharedScorings.Get(ctx, s.store, "")
 	if err == nil {
 		kept, _ := json.Marshal(shared) // it is a plain struct
-		err = table.WritePrivate(s.folder.file(scoringCopy), kept)
+		err = whole.WritePrivate(s.folder.file(scoringCopy), kept)
 	}
 	if err == nil {
 		s.end(errNewScoring)
@@ -118,7 +118,7 @@ func runScoringAsMain(ctx context.Context, config Config, parts Parts) (err erro
 
 // layOver replaces the parts that score. Their readers take files, which last only so long.
 func (s *sharedScoring) layOver(config Config, parts *Parts) (err error) {
-	folder, err := os.MkdirTemp(config.Data, ".qoescope-scoring-")
+	folder, err := os.MkdirTemp(config.Data, whole.TemporaryPrefix+"scoring-")
 	if err != nil {
 		return err
 	}

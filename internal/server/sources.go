@@ -22,7 +22,7 @@ import (
 	"github.com/qoescope/qoescope/internal/store"
 	"github.com/qoescope/qoescope/internal/subscriber"
 	"github.com/qoescope/qoescope/internal/subscriber/radius"
-	"github.com/qoescope/qoescope/internal/table"
+	"github.com/qoescope/qoescope/internal/whole"
 )
 
 // leaseMemory is how long an ended lease stays in memory, for the records that come late.
@@ -77,7 +77,7 @@ func (s *Server) writeTemplates(ctx context.Context, saved []byte) error {
 	if s.member == nil {
 		return templates.Save(ctx, s.store, "", saved)
 	}
-	return table.WritePrivate(s.folder.file(templatesFile), saved)
+	return whole.WritePrivate(s.folder.file(templatesFile), saved)
 }
 
 func (s *Server) openSources(ctx context.Context) (err error) {
@@ -164,7 +164,8 @@ func (s *sources) describe() []api.Source {
 			own.Received += e.Datagrams
 			all = append(all, api.Source{Kind: "exporter", Name: e.Address.String(), Received: e.Flows, Dropped: e.Dropped(), Last: e.Last,
 				Detail: listed(counted("malformed", e.Malformed), counted("without a template", e.WithoutTemplate), counted("missed on the way", e.Missed),
-					counted("without their sampler's rate (set sampling_rate if it never comes)", e.WithoutRate), counted("without their flow's earlier total", e.WithoutBaseline))})
+					counted("without their sampler's rate (set sampling_rate if it never comes)", e.WithoutRate), counted("without their flow's earlier total", e.WithoutBaseline),
+					counted("left out as the egress of what was counted at its ingress", e.Duplicates), counted("left out as no delivered IP traffic", e.Ignored))})
 		}
 		all = append(all, own)
 	}

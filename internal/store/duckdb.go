@@ -18,6 +18,8 @@ import (
 	"sync/atomic"
 
 	"github.com/duckdb/duckdb-go/v2"
+
+	"github.com/qoescope/qoescope/internal/whole"
 )
 
 // A duck is an embedded database in one file. After a failure to write, it opens the file again.
@@ -84,14 +86,7 @@ func (d *duck) create() error {
 
 func (d *duck) adoptScrubbed() error {
 	_ = os.Remove(d.path + ".wal") // it is empty, or of a file that is gone
-	if err := errors.Join(os.Chmod(d.scrubbed(), 0o600), os.Rename(d.scrubbed(), d.path)); err != nil {
-		return err
-	}
-	folder, err := os.Open(filepath.Dir(d.path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
+	return whole.Adopt(d.scrubbed(), d.path)
 }
 
 func (d *duck) connect(path string) (*sql.DB, error) {

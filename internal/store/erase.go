@@ -16,7 +16,7 @@ func (s *Store) Erase(ctx context.Context, during func(erase func() error) error
 	if slices.Contains(names, "") {
 		return false, errors.New("nobody can't be erased; name a subscriber")
 	}
-	err = s.alone(ctx, func() error {
+	err = s.upkeep.Run(ctx, func() error {
 		ctx := context.WithoutCancel(ctx)
 		if err := during(func() error {
 			return s.Edit(ctx, func(w *Writer) (err error) {

@@ -59,7 +59,7 @@ func (s *Store) Expire(ctx context.Context) (used int64, err error) {
 	// A small database shrinks only by being copied, since its rows lie in few groups.
 	const mostCopied = 1 << 30
 	limit := s.config.Retention.Bytes
-	err = s.alone(ctx, func() error {
+	err = s.upkeep.Run(ctx, func() error {
 		// What the last pass let expire goes only now, when every reader has learnt of it.
 		if err := s.engine.Purge(ctx); err != nil {
 			return err

@@ -28,7 +28,7 @@ func (s *Store) RollUp(ctx context.Context) error {
 			if due <= marks[l] {
 				break
 			}
-			if err := s.alone(ctx, func() error { return s.rollUp(ctx, l, marks[l], due) }); err != nil {
+			if err := s.upkeep.Run(ctx, func() error { return s.rollUp(ctx, l, marks[l], due) }); err != nil {
 				return err
 			}
 		}

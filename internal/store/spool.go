@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"math/rand/v2"
 	"os"
@@ -16,7 +17,7 @@ import (
 	"time"
 
 	"github.com/qoescope/qoescope/internal/quantity"
-	"github.com/qoescope/qoescope/internal/table"
+	"github.com/qoescope/qoescope/internal/whole"
 )
 
 // A Spool keeps writes on disk until a shared store has them. Each counts once, however often it is sent. It is safe for concurrent use.
@@ -71,7 +72,7 @@ func (s *Store) OpenSpool(folder string, limit quantity.Size) (*Spool, error) {
 		switch err = cmp.Or(err, infoErr); {
 		case strings.HasSuffix(entry.Name(), damagedEnding):
 			p.status.Damaged++
-		case strings.HasSuffix(entry.Name(), ".tmp"): // a kill cut it short
+		case strings.HasPrefix(entry.Name(), whole.TemporaryPrefix): // a kill cut it short
 			err = cmp.Or(err, os.Remove(filepath.Join(folder, entry.Name())))
 		case nameErr == nil && infoErr == nil:
 			f.bytes = info.Size()
@@ -113,14 +114,7 @@ func (p *Spool) write(records int, write func(*Writer) error) error {
 		return err
 	}
 	f := spooled{made: time.Now().UnixMicro(), key: rand.Int64(), records: int64(records)}
-	file, err := table.CreateFile(p.pathOf(f), true)
-	if err != nil {
-		return err
-	}
-	defer file.Discard()
-	if err = record(file, p.store, write); err == nil {
-		err = file.Commit()
-	}
+	err := whole.Write(p.pathOf(f), true, func(to io.Writer) error { return record(to, p.store, write) })
 	info, statErr := os.Stat(p.pathOf(f))
 	if err = cmp.Or(err, statErr); err != nil {
 		_ = os.Remove(p.pathOf(f)) // the caller will write it again, under another key

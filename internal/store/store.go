@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	"github.com/qoescope/qoescope/internal/turns"
 )
 
 // Config holds a store's settings.
@@ -27,7 +29,7 @@ type Store struct {
 
 	// writing is held for reading by each short transaction. upkeep is held by a long one, and by whatever moves or removes rows.
 	writing sync.RWMutex
-	upkeep  chan struct{}
+	upkeep  turns.Places
 	// editing is held by a transaction that replaces or removes documents, since two would conflict.
 	editing sync.Mutex
 
@@ -66,7 +68,7 @@ func Join(engine Engine, config Config) *Store {
 	if config.Now == nil {
 		config.Now = time.Now
 	}
-	return &Store{engine: engine, config: config, upkeep: make(chan struct{}, 1)}
+	return &Store{engine: engine, config: config, upkeep: turns.New(1)}
 }
 
 // IsShared says that other processes write to it too.
@@ -217,7 +219,7 @@ func (s *Store) Write(ctx context.Context, write func(*Writer) error) error {
 
 // Import is Write for what takes long. Imports take turns, and roll-ups wait for them.
 func (s *Store) Import(ctx context.Context, write func(*Writer) error) error {
-	return s.alone(ctx, func() error {
+	return s.upkeep.Run(ctx, func() error {
 		if err := s.checkRoom(); err != nil {
 			return err
 		}
@@ -234,14 +236,4 @@ func (s *Store) checkRoom() error {
 		return ErrFull
 	}
 	return nil
-}
-
-func (s *Store) alone(ctx context.Context, work func() error) error {
-	select {
-	case s.upkeep <- struct{}{}:
-		defer func() { <-s.upkeep }()
-		return work()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

@@ -89,7 +89,7 @@ func (f *fixture) batch(at time.Time, records int) *Batch {
 	for range records {
 		n := f.random.IntN(5)
 		r := given{owner: Owner{Name: fmt.Sprint("subscriber-number-", n), Groups: []string{"all", fmt.Sprint("site:", n%2)}}}
-		r.Period, r.IsFirst, r.Service = packet.Time(at.UnixNano()).Truncate(flow.SliceLength), true, service.Service(f.random.IntN(3))
+		r.Period, r.IsFirst, r.Service = packet.TimeOf(at).Truncate(flow.SliceLength), true, service.Service(f.random.IntN(3))
 		r.Client, r.Server = netip.AddrPortFrom(netip.IPv6Loopback(), uint16(small())), netip.MustParseAddrPort("192.0.2.1:443")
 		r.Slice = &flow.Slice{First: r.Period.Add(time.Duration(small())), Last: r.Period.Add(time.Second), MinRTT: time.Duration(small())}
 		fillNumbers(reflect.ValueOf(r.Slice).Elem(), small)
@@ -404,7 +404,7 @@ func TestALaterFormatIsRefused(t *testing.T) {
 func TestAGroupHasOnlyTheTrafficOfAMembersTimeInIt(t *testing.T) {
 	onEach(t, Retention{}, func(t *testing.T, f *fixture) {
 		visit := func(b *Batch, at time.Time, cell string, bytes uint64) {
-			first := packet.Time(at.UnixNano())
+			first := packet.TimeOf(at)
 			b.Add(&pipeline.Record{Period: first, Slice: &flow.Slice{First: first, Last: first, Packets: [2]uint64{1}, Bytes: [2]uint64{bytes}}}, &Owner{Name: "mobile", Groups: []string{cell}}, Server{})
 		}
 		for round, isRolledUp := range []bool{false, true, true} { // the last round is late for every level
@@ -438,7 +438,7 @@ func TestASeriesKeepsToItsLimit(t *testing.T) {
 
 func TestPagesOfAnySizeGiveOneOrder(t *testing.T) {
 	onEach(t, Retention{}, func(t *testing.T, f *fixture) {
-		b, at := new(Batch), packet.Time(noon.UnixNano())
+		b, at := new(Batch), packet.TimeOf(noon)
 		// The worst first, of equals the longer use, then the unscored by size, and nobody's last.
 		want := []struct {
 			name           string

@@ -24,7 +24,7 @@ type Lease struct {
 }
 
 func timeOf(t time.Time) packet.Time {
-	return packet.Time(t.UnixNano()).Truncate(tick)
+	return packet.TimeOf(t).Truncate(tick)
 }
 
 func (l *lease) export() Lease {

@@ -21,6 +21,7 @@ import (
 	"github.com/qoescope/qoescope/internal/server/models"
 	"github.com/qoescope/qoescope/internal/server/token"
 	"github.com/qoescope/qoescope/internal/store"
+	"github.com/qoescope/qoescope/internal/turns"
 )
 
 const (
@@ -65,7 +66,7 @@ type API struct {
 	Erase func(ctx context.Context, name string) (wasFound bool, err error)
 
 	huma             huma.API
-	queries, uploads chan struct{}
+	queries, uploads turns.Places
 }
 
 // Handler returns every path's.
@@ -82,7 +83,7 @@ func (a *API) Handler() http.Handler {
 		}
 		return body, nil
 	}}
-	a.huma, a.queries, a.uploads = humago.New(mux, config), make(chan struct{}, mostQueries), make(chan struct{}, mostUploads)
+	a.huma, a.queries, a.uploads = humago.New(mux, config), turns.New(mostQueries), turns.New(mostUploads)
 	unknown := "this is a probe, which tells only its status; ask a console"
 	if a.addStatus(); a.Role != Probe {
 		unknown = "there is no such path for this method; " + Prefix + "/openapi.json lists them"
@@ -196,15 +197,13 @@ func register[I, O any](a *API, op huma.Operation, handle func(context.Context, 
 	})
 }
 
-// inTurn runs work once one of some places is free.
-func inTurn[O any](ctx context.Context, places chan struct{}, work func() (O, error)) (out O, err error) {
-	select {
-	case places <- struct{}{}:
-		defer func() { <-places }()
-		return work()
-	case <-ctx.Done():
-		return out, ctx.Err()
-	}
+// inTurn is Run, for work that has a result.
+func inTurn[O any](ctx context.Context, places turns.Places, work func() (O, error)) (out O, err error) {
+	err = places.Run(ctx, func() (err error) {
+		out, err = work()
+		return err
+	})
+	return out, err
 }
 
 type answer[T any] struct{ Body T }

@@ -26,7 +26,7 @@ func (a *API) Subscriber(ctx context.Context, given string, r store.Range) (stri
 // StoredNow returns the name under which new traffic of a subscriber, given by name or address, is stored.
 func (a *API) StoredNow(name string) string {
 	if holder, err := subscriber.ParseNetwork(name); err == nil {
-		_, account := a.Labels.Directory.Standing(holder.Addr(), packet.Time(time.Now().UnixNano()))
+		_, account := a.Labels.Directory.Standing(holder.Addr(), packet.TimeOf(time.Now()))
 		name = subscriber.Of(holder.Addr(), account).String()
 	}
 	return a.Labels.Pseudonyms.Of(name)

@@ -46,7 +46,7 @@ func served(t *testing.T, list string) (s *storetest.Store, get func(path string
 func TestAnAddressFindsTheSameSubscriberEverywhere(t *testing.T) {
 	s, get := served(t, "10.0.0.1,ann\n10.0.0.2,bob\n")
 	at := time.Now().Add(-time.Hour)
-	period := packet.Time(at.UnixNano()).Truncate(flow.SliceLength)
+	period := packet.TimeOf(at).Truncate(flow.SliceLength)
 	// Each name has its own number, as its bytes, its page's cell and its tier.
 	numbers := map[string]uint64{"ann": 7770001, "bob": 7770002, "10.0.0.2": 7770003, "2001:db8::/64": 7770004}
 	storetest.Must(t, s.Write(t.Context(), func(w *store.Writer) (err error) {

@@ -18,10 +18,8 @@ type tap struct {
 	luck chance
 }
 
-func timeOf(t time.Time) packet.Time { return packet.Time(t.UnixNano()) }
-
 func (t *tap) newSlice() *flow.Slice {
-	return &flow.Slice{First: timeOf(t.start), Last: timeOf(t.start.Add(t.lasts - time.Millisecond))}
+	return &flow.Slice{First: packet.TimeOf(t.start), Last: packet.TimeOf(t.start.Add(t.lasts - time.Millisecond))}
 }
 
 func (t *tap) bytesAt(kbps float64) uint64 { return uint64(kbps * 1000 / 8 * t.lasts.Seconds()) }
@@ -98,7 +96,7 @@ func (t *tap) page() *flow.Page {
 		return rtt
 	}
 	p := &flow.Page{
-		Start: timeOf(t.start).Add(scaled(flow.SliceLength, t.luck.Float64())), Resolver: t.resolver, IsSecure: true,
+		Start: packet.TimeOf(t.start).Add(scaled(flow.SliceLength, t.luck.Float64())), Resolver: t.resolver, IsSecure: true,
 		DNS: t.rtt(flow.Access) + t.lookup, Connect: exchange(), TLS: exchange(),
 	}
 	p.Get = p.TLS + exchange() + t.luck.around(40*time.Millisecond, 0.5)

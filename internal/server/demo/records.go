@@ -62,6 +62,6 @@ func (isp *ISP) newRecord(t *tap, e *service.Evidence, s *flow.Slice) *pipeline.
 	_, account := isp.pipeline.Directory.Standing(e.Client.Addr(), s.First)
 	return &pipeline.Record{
 		Period: s.First, Subscriber: subscriber.Of(e.Client.Addr(), account), Client: e.Client, Server: e.Server, Protocol: e.Protocol, Name: e.Name,
-		Verdict: isp.pipeline.Classifier.Classify(e), Slice: s, Began: timeOf(t.began), IsFirst: t.start.Equal(t.began),
+		Verdict: isp.pipeline.Classifier.Classify(e), Slice: s, Began: packet.TimeOf(t.began), IsFirst: t.start.Equal(t.began),
 	}
 }

@@ -156,7 +156,7 @@ func (p *pageTable) page(row int) (store.Page, error) {
 		Protocol: p.text(row, "protocol"), Service: p.text(row, "service"), Header: p.header}
 	name := p.text(row, "subscriber")
 	if address, isAddress := p.address(row); isAddress {
-		page.Owner = p.labels.owner(subscriber.At(address), address, packet.Time(page.At.UnixNano()), 0)
+		page.Owner = p.labels.owner(subscriber.At(address), address, packet.TimeOf(page.At), 0)
 	}
 	page.IMSI, page.Cell = cmp.Or(p.labels.Pseudonyms.Of(p.text(row, "imsi")), page.IMSI), cmp.Or(p.text(row, "cell"), page.Cell)
 	if page.Name = cmp.Or(page.Name, p.labels.Pseudonyms.Of(name), page.IMSI); page.Groups == nil {

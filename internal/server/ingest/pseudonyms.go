@@ -21,7 +21,7 @@ import (
 
 	"github.com/qoescope/qoescope/internal/store"
 	"github.com/qoescope/qoescope/internal/subscriber"
-	"github.com/qoescope/qoescope/internal/table"
+	"github.com/qoescope/qoescope/internal/whole"
 )
 
 // Pseudonyms replace subscribers' names, addresses and IMSIs by a keyed hash. A nil one changes nothing.
@@ -60,7 +60,7 @@ func OpenPseudonyms(ctx context.Context, s *store.Store, keyFile string) (*Pseud
 	key, err := os.ReadFile(keyFile)
 	if errors.Is(err, fs.ErrNotExist) && !isKnown {
 		key = []byte(rand.Text() + rand.Text() + "\n")
-		err = table.WritePrivate(keyFile, key)
+		err = whole.WritePrivate(keyFile, key)
 	}
 	key = bytes.TrimSpace(key)
 	p := newPseudonyms(key)

@@ -33,7 +33,7 @@ func TestEachRecordIsStoredOnceOrCountedAsDropped(t *testing.T) {
 	r := NewRecorder(s, &Labels{Directory: subscriber.NewDirectory(nil), Networks: new(network.Names)}, slog.New(slog.DiscardHandler))
 	r.batchRows = batch
 	send := func(records int) {
-		at := packet.Time(now.UnixNano())
+		at := packet.TimeOf(now)
 		for range records {
 			_ = r.Add(&pipeline.Record{Period: at, Client: netip.MustParseAddrPort("10.0.0.1:1"), Slice: &flow.Slice{First: at, Last: at, Packets: [2]uint64{1}}})
 		}

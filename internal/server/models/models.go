@@ -16,6 +16,7 @@ import (
 	"github.com/qoescope/qoescope/internal/radio"
 	"github.com/qoescope/qoescope/internal/server/train"
 	"github.com/qoescope/qoescope/internal/store"
+	"github.com/qoescope/qoescope/internal/turns"
 )
 
 // mostKept is how many models of a kind can be gone back to.
@@ -84,13 +85,13 @@ type Models struct {
 	store  *store.Store
 	log    *slog.Logger
 	// turn is held by the job that runs.
-	turn    chan struct{}
+	turn    turns.Places
 	stopJob atomic.Pointer[context.CancelCauseFunc]
 }
 
 // New starts nothing.
 func New(config Config, s *store.Store, log *slog.Logger) *Models {
-	return &Models{config: config, store: s, log: log, turn: make(chan struct{}, 1)}
+	return &Models{config: config, store: s, log: log, turn: turns.New(1)}
 }
 
 // List returns the models that are kept, the newest first.

@@ -87,21 +87,11 @@ func (m *Models) Interrupt(ctx context.Context, work func() error) error {
 	if stop := m.stopJob.Load(); stop != nil {
 		(*stop)(ErrInterrupted)
 	}
-	return m.inTurn(ctx, work)
+	return m.turn.Run(ctx, work)
 }
 
 // ErrInterrupted ends a job that may have read a subscriber who is being erased.
 var ErrInterrupted = errors.New("an erasure interrupted it; try again")
-
-func (m *Models) inTurn(ctx context.Context, work func() error) error {
-	select {
-	case m.turn <- struct{}{}:
-		defer func() { <-m.turn }()
-		return work()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
 
 // Train runs a kind's job now. A job that fails is a Run too.
 func (m *Models) Train(ctx context.Context, kind train.Kind) (Run, error) {
@@ -110,7 +100,7 @@ func (m *Models) Train(ctx context.Context, kind train.Kind) (Run, error) {
 
 // TrainAsOf is Train with the day of another time as the one to forecast.
 func (m *Models) TrainAsOf(ctx context.Context, kind train.Kind, now time.Time) (run Run, err error) {
-	err = m.inTurn(ctx, func() error {
+	err = m.turn.Run(ctx, func() error {
 		ctx, stop := context.WithCancelCause(ctx)
 		defer stop(nil)
 		m.stopJob.Store(&stop)

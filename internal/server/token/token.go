@@ -19,7 +19,7 @@ import (
 	"time"
 
 	"github.com/qoescope/qoescope/internal/store"
-	"github.com/qoescope/qoescope/internal/table"
+	"github.com/qoescope/qoescope/internal/whole"
 )
 
 // A Role is what a token may do.
@@ -83,7 +83,7 @@ func hash(secret string) string {
 }
 
 func (t *Tokens) writeAdmin(secret string) error {
-	return table.WritePrivate(t.adminFile, []byte(secret+"\n"))
+	return whole.WritePrivate(t.adminFile, []byte(secret+"\n"))
 }
 
 func (t *Tokens) load(ctx context.Context) error {

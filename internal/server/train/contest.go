@@ -12,7 +12,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/qoescope/qoescope/internal/learn"
-	"github.com/qoescope/qoescope/internal/table"
+	"github.com/qoescope/qoescope/internal/whole"
 )
 
 // A measure is what models are compared by.
@@ -113,7 +113,7 @@ func challenge[E entrant](job Job, c contest[E], by measure, current []E, unfit 
 		d.Scores = map[string]float64{}
 	}
 	d.Scores["held_out_"+by.name], d.Scores["held_out_rows"] = scores[0], float64(rows)
-	if err := save(job.path(CandidateFile), candidate); err != nil || !o.Promoted {
+	if err := whole.Write(job.path(CandidateFile), false, candidate.Write); err != nil || !o.Promoted {
 		return current, err
 	}
 	return []E{candidate}, nil
@@ -134,18 +134,6 @@ func reason(o *Outcome, by measure, rival string, toBeat float64, unfit error) s
 func causeOf(err error) string {
 	cause, _, _ := strings.Cut(err.Error(), "; ")
 	return strings.NewReplacer(CurrentFile+": ", "", InputFile+": it ", "the data ", InputFile+": ", "").Replace(cause)
-}
-
-func save(path string, model entrant) error {
-	file, err := table.CreateFile(path, false)
-	if err != nil {
-		return err
-	}
-	defer file.Discard()
-	if err := model.Write(file); err != nil {
-		return err
-	}
-	return file.Commit()
 }
 
 // With fewer subscribers or sessions than these, a score or a model would be chance.

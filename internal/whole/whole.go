@@ -1,10 +1,12 @@
-package table
+// Package whole writes files that are whole or absent, whatever stops the writing.
+package whole
 
 import (
 	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,36 +16,50 @@ import (
 // A File is written under a temporary name and takes its own only when it is
 // whole, so that a failure leaves neither half a file nor a spoilt old one.
 type File struct {
-	file                 *os.File
-	name                 string // as the user gave it
-	path                 string
-	temporary, isPrivate bool
-	sync                 func(*os.File) error // tests watch it, since they can't cut the power
+	file      *os.File
+	name      string // as the user gave it
+	path      string
+	temporary bool
+	isDurable bool                 // it must outlast a power cut
+	sync      func(*os.File) error // tests watch it, since they can't cut the power
 }
 
-// WritePrivate writes a whole file that only its owner may read.
-func WritePrivate(name string, content []byte) error {
-	f, err := CreateFile(name, true)
+// TemporaryPrefix starts the names that a kill can leave behind.
+const TemporaryPrefix = ".qoescope-"
+
+// Write makes a file of what write gives it.
+func Write(name string, isPrivate bool, write func(io.Writer) error) error {
+	f, err := Create(name, isPrivate)
 	if err != nil {
 		return err
 	}
 	defer f.Discard()
-	if _, err := f.Write(content); err != nil {
+	if err := write(f); err != nil {
 		return err
 	}
 	return f.Commit()
 }
 
-// CreateFile starts a file. A device or a pipe is written in place. A private one is for its owner alone, and outlasts a power cut.
-func CreateFile(name string, isPrivate bool) (*File, error) {
-	f := &File{name: name, path: name, isPrivate: isPrivate, sync: (*os.File).Sync}
+// WritePrivate writes a file that only its owner may read.
+func WritePrivate(name string, content []byte) error {
+	return Write(name, true, func(to io.Writer) error {
+		_, err := to.Write(content)
+		return err
+	})
+}
+
+// Create starts a file. A device or a pipe is written in place. A private one is for its owner alone.
+// That, and one that takes another's place, outlasts a power cut.
+func Create(name string, isPrivate bool) (*File, error) {
+	f := &File{name: name, path: name, sync: (*os.File).Sync}
 	old, err := os.Stat(name)
-	if err == nil && !old.Mode().IsRegular() {
+	replaces := err == nil
+	if replaces && !old.Mode().IsRegular() {
 		f.file, err = os.OpenFile(name, os.O_WRONLY, 0)
 		return f, f.explain(err)
 	}
 	mode := fs.FileMode(0o666)
-	if err == nil {
+	if replaces {
 		if f.path, err = filepath.EvalSymlinks(name); err != nil {
 			return nil, f.explain(err)
 		}
@@ -52,10 +68,20 @@ func CreateFile(name string, isPrivate bool) (*File, error) {
 	if isPrivate {
 		mode = 0o600
 	}
-	temporary := filepath.Join(filepath.Dir(f.path), ".qoescope-"+rand.Text()[:12]+".tmp")
-	f.file, err = os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	f.temporary = true
+	temporary := filepath.Join(filepath.Dir(f.path), TemporaryPrefix+rand.Text()[:12]+".tmp")
+	if f.file, err = os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode); err == nil && replaces {
+		_ = f.file.Chmod(mode) // past the umask, where the file system has modes
+	}
+	f.temporary, f.isDurable = true, isPrivate || replaces
 	return f, f.explain(err)
+}
+
+// Adopt makes a private file of one that another writer has closed and synced.
+func Adopt(written, name string) error {
+	if err := errors.Join(os.Chmod(written, 0o600), os.Rename(written, name)); err != nil {
+		return err
+	}
+	return (&File{path: name, sync: (*os.File).Sync}).syncFolder()
 }
 
 // explain speaks of the user's name for the file, not the temporary one.
@@ -77,14 +103,14 @@ func (f *File) Write(b []byte) (int, error) {
 // Commit closes the file and gives it its name.
 func (f *File) Commit() error {
 	var err error
-	if f.isPrivate && f.temporary {
+	if f.isDurable {
 		err = f.sync(f.file)
 	}
 	err = cmp.Or(err, f.file.Close())
 	if err == nil && f.temporary {
 		err = os.Rename(f.file.Name(), f.path)
 	}
-	if err == nil && f.isPrivate && f.temporary {
+	if err == nil && f.isDurable {
 		err = f.syncFolder()
 	}
 	return f.explain(err)
