@@ -13,11 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-const (
-	chunkSize = 1 << 20
-	// MaxCells bounds a table that is held whole. They take 8 GB.
-	MaxCells = 1 << 30
-)
+const chunkSize = 1 << 20
 
 // InChunks reads a table's rows on every core, and returns what read makes of each run of them, in order.
 // read is told the most rows that it can get, and must keep only copies of their text.
@@ -29,6 +25,7 @@ func InChunks[T any](r *Reader, read func(rows *Reader, most int) (T, error)) ([
 	var chunks []*chunk
 	var workers errgroup.Group
 	var failed atomic.Bool
+	var emptyRows atomic.Int64 // of the chunks that have no others
 	workers.SetLimit(runtime.GOMAXPROCS(0))
 	spare := make(chan []byte, runtime.GOMAXPROCS(0)+1)
 	var left []byte
@@ -55,7 +52,10 @@ func InChunks[T any](r *Reader, read func(rows *Reader, most int) (T, error)) ([
 			} else {
 				rows = r.reader(bytes.NewReader(text), before)
 			}
-			if c.made, c.err = read(rows, lines+1); c.err != nil {
+			if c.made, c.err = read(rows, lines+1); c.err == nil && !rows.hasBegun && emptyRows.Add(int64(lines)) > maxEmptyRows {
+				c.err = r.named(errEmptyRows)
+			}
+			if c.err != nil {
 				failed.Store(true)
 			}
 			spare <- text
@@ -85,7 +85,7 @@ func (r *Reader) wholeRows(text, left []byte) (whole, rest []byte, atEnd bool, e
 		if errors.Is(err, io.EOF) {
 			return text[:filled], nil, true, nil
 		} else if err != nil {
-			return nil, nil, false, fmt.Errorf("%s: %w", r.name, explainRead(err))
+			return nil, nil, false, r.named(explainRead(err))
 		}
 		for end, quotes := len(text)-1, bytes.Count(text, []byte{'"'}); end >= 0; end-- {
 			if text[end] == '"' {
@@ -95,5 +95,5 @@ func (r *Reader) wholeRows(text, left []byte) (whole, rest []byte, atEnd bool, e
 			}
 		}
 	}
-	return nil, nil, false, r.errLongRow()
+	return nil, nil, false, r.named(errLongRow)
 }

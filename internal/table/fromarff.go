@@ -3,6 +3,7 @@ package table
 import (
 	"bufio"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"regexp"
@@ -46,7 +47,11 @@ func convertARFF(in io.Reader) (*stream, error) {
 	a.lines.Buffer(nil, maxRowSize)
 	var header []string
 	for a.lines.Scan() {
-		a.line++
+		if a.line++; len(header) > maxColumns {
+			return nil, errTooWide
+		} else if a.line-len(header) > maxEmptyRows {
+			return nil, errEmptyRows
+		}
 		text := strings.TrimSpace(a.lines.Text())
 		if strings.HasPrefix(strings.ToLower(text), "@data") && header != nil {
 			next := func() (row []string, err error) {
@@ -65,12 +70,19 @@ func convertARFF(in io.Reader) (*stream, error) {
 			header, a.defaults = append(header, name), append(a.defaults, first)
 		}
 	}
-	return nil, cmp.Or(a.lines.Err(), fmt.Errorf("line %d: it ends before its data; an ARFF file needs @attribute lines and then @data", a.line))
+	return nil, cmp.Or(a.err(), fmt.Errorf("line %d: it ends before its data; an ARFF file needs @attribute lines and then @data", a.line))
+}
+
+func (a *arff) err() error {
+	if errors.Is(a.lines.Err(), bufio.ErrTooLong) {
+		return fmt.Errorf("line %d: %w", a.line+1, errLongRow)
+	}
+	return a.lines.Err()
 }
 
 func (a *arff) next() ([]string, error) {
 	if !a.lines.Scan() {
-		return nil, cmp.Or(a.lines.Err(), io.EOF)
+		return nil, cmp.Or(a.err(), io.EOF)
 	}
 	a.line++
 	text := strings.TrimSpace(a.lines.Text())

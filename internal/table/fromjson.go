@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 
@@ -45,28 +46,37 @@ type jsonTable struct {
 	hasWhole bool // an object was whole
 	header   []string
 	columns  map[string]int
-	isFixed  bool // a live table's header is out, and later keys are dropped
-	rows     [][]string
+	isFixed  bool     // a live table's header is out, and later keys are dropped
+	rows     []string // each joined by cellBreak, which takes far less memory than its cells
+	held     int64    // bytes that the rows have taken
 }
 
-func jsonRows(in io.Reader, isArray bool, src Source) (NextRow, error) {
+// cellBreak is never in UTF-8.
+const cellBreak = "\xff"
+
+func jsonRows(in io.Reader, size int64, isArray bool, src Source) (NextRow, error) {
+	var err error
+	if src.Suffices == nil {
+		if in, _, err = within(maxWholeSize, in, size); err != nil {
+			return nil, err
+		}
+	}
 	t := &jsonTable{Dialect: src.Dialect, name: src.Name, isArray: isArray, columns: map[string]int{}}
 	if t.Skip != nil && !isArray {
 		t.rewinder = &rewinder{in: in}
 		in = t.rewinder
 	}
-	t.limit = &io.LimitedReader{R: in, N: maxWholeSize}
+	t.limit = &io.LimitedReader{R: in, N: math.MaxInt64}
 	if t.startDecoder(); isArray {
 		_, _ = t.in.Token() // it was just seen
 	}
-	var err error
 	for err == nil && (t.Suffices == nil || !t.hasBegun() && len(t.rows) < maxTitleLines) {
 		err = t.read()
 	}
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):
 		return nil, err
-	case len(t.rows) == 1 && !slices.ContainsFunc(t.rows[0], func(cell string) bool { return !strings.HasPrefix(cell, "{") && !strings.HasPrefix(cell, "[") }):
+	case len(t.rows) == 1 && !slices.ContainsFunc(strings.Split(t.rows[0], cellBreak), func(cell string) bool { return !strings.HasPrefix(cell, "{") && !strings.HasPrefix(cell, "[") }):
 		return nil, errors.New(`it has an object for each column, and not for each row; in pandas, write it with orient="records"`)
 	}
 	hasBegun := t.Suffices != nil && t.hasBegun()
@@ -75,7 +85,7 @@ func jsonRows(in io.Reader, isArray bool, src Source) (NextRow, error) {
 			t.columns[Fold(name)], t.header = len(t.header), append(t.header, name)
 		}
 	}
-	t.rows, t.isFixed = slices.Insert(t.rows, 0, t.header), true
+	t.rows, t.isFixed = slices.Insert(t.rows, 0, strings.Join(t.header, cellBreak)), true
 	return func() (row []string, _ error) {
 		for err == nil && len(t.rows) == 0 {
 			err = t.read()
@@ -83,7 +93,7 @@ func jsonRows(in io.Reader, isArray bool, src Source) (NextRow, error) {
 		if len(t.rows) == 0 {
 			return nil, err
 		}
-		row, t.rows = t.rows[0], t.rows[1:]
+		row, t.rows = strings.Split(t.rows[0], cellBreak), t.rows[1:]
 		return row, nil
 	}, nil
 }
@@ -100,13 +110,13 @@ func (t *jsonTable) hasBegun() bool {
 
 // read adds the next object's rows, or returns io.EOF.
 func (t *jsonTable) read() error {
-	if t.Suffices != nil {
+	if t.Suffices != nil || t.Unnest == nil { // else one object may hold every row
 		t.limit.N = maxRowSize
 	}
 	rows, err := t.next()
 	switch {
 	case t.limit.N == 0 && t.Suffices == nil:
-		return errTooLarge
+		return fmt.Errorf("row %d: it is over the limit of %d MiB; give an object for each row, and look for a quote that is not closed", t.objects, maxRowSize>>20)
 	case errors.Is(err, errNoMore):
 		return io.EOF
 	case errors.Is(err, encoding.ErrInvalidUTF8):
@@ -123,6 +133,8 @@ func (t *jsonTable) read() error {
 	}
 	if len(t.header) > maxColumns {
 		return errTooWide
+	} else if t.held > maxWholeSize && t.Suffices == nil {
+		return errTooLarge
 	}
 	return nil
 }
@@ -179,7 +191,9 @@ func (t *jsonTable) add(fields []Field) {
 			row[column] = f.Value
 		}
 	}
-	t.rows = append(t.rows, row)
+	const stringHeader = 16
+	joined := strings.Join(row, cellBreak)
+	t.rows, t.held = append(t.rows, joined), t.held+int64(stringHeader+len(joined))
 }
 
 func readObject(in *json.Decoder) (fields []Field, err error) {

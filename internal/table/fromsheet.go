@@ -1,8 +1,9 @@
 package table
 
 import (
+	"archive/zip"
+	"bufio"
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -13,11 +14,58 @@ import (
 	"github.com/xuri/excelize/v2"
 )
 
+const unreadableBook = "not a readable xlsx workbook (%w); save it as xlsx or CSV, or unzip it"
+
+var errLongCell = fmt.Errorf("a cell is over the limit of %d MiB; shorten it", maxRowSize>>20)
+
+// checkParts unpacks a workbook without keeping it, since excelize takes a damaged part for a shorter one, and holds a cell of any size.
+func checkParts(whole []byte) error {
+	archive, err := zip.NewReader(bytes.NewReader(whole), int64(len(whole)))
+	if err != nil {
+		return err
+	}
+	left := uint64(maxWholeSize)
+	for _, part := range archive.File {
+		if part.UncompressedSize64 > left {
+			return errTooLarge
+		}
+		left -= part.UncompressedSize64
+	}
+	for _, part := range archive.File {
+		if strings.HasSuffix(part.Name, ".xml") {
+			if err := checkPart(part); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func checkPart(part *zip.File) error {
+	in, err := part.Open()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = in.Close() }() // it was only read
+	text := bufio.NewScanner(in)
+	text.Buffer(nil, maxRowSize)
+	text.Split(func(data []byte, _ bool) (int, []byte, error) { return bytes.LastIndexByte(data, '<') + 1, nil, nil })
+	if text.Scan(); errors.Is(text.Err(), bufio.ErrTooLong) { // with no tokens, it reads to the end
+		return errLongCell
+	}
+	return text.Err()
+}
+
 // sheetRows reads the first visible sheet that has anything, with numbers as they are stored and not as they are shown.
 func sheetRows(whole []byte) (NextRow, error) {
+	if err := checkParts(whole); errors.Is(err, errTooLarge) || errors.Is(err, errLongCell) {
+		return nil, err
+	} else if err != nil {
+		return nil, fmt.Errorf(unreadableBook, err)
+	}
 	book, err := excelize.OpenReader(bytes.NewReader(whole), excelize.Options{UnzipSizeLimit: maxWholeSize, UnzipXMLSizeLimit: maxWholeSize})
 	if err != nil {
-		return nil, fmt.Errorf("not a readable xlsx workbook (%w); save it as xlsx or CSV, or unzip it", err)
+		return nil, fmt.Errorf(unreadableBook, err)
 	}
 	properties, _ := book.GetWorkbookProps() // without them, dates count from 1900
 	for _, sheet := range book.GetSheetList() {
@@ -29,9 +77,15 @@ func sheetRows(whole []byte) (NextRow, error) {
 		}
 		return func() ([]string, error) {
 			if !rows.Next() {
-				return nil, cmp.Or(rows.Error(), io.EOF)
+				if rows.Error() != nil {
+					return nil, fmt.Errorf(unreadableBook, rows.Error())
+				}
+				return nil, io.EOF
 			}
 			row, err := rows.Columns(excelize.Options{RawCellValue: true})
+			if err != nil {
+				return nil, fmt.Errorf(unreadableBook, err)
+			}
 			for i, cell := range row {
 				number, err := strconv.ParseFloat(cell, 64)
 				switch shown := samples[i]; {
@@ -45,7 +99,7 @@ func sheetRows(whole []byte) (NextRow, error) {
 					row[i] = at.Format(zoneless)
 				}
 			}
-			return row, err
+			return row, nil
 		}, nil
 	}
 	return nil, errors.New("no visible sheet has any cells; put the table on the first")

@@ -14,14 +14,8 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-const (
-	maxTitleLines = 100
-	maxColumns    = 20_000
-	// Of those that fit equally, the first is least likely to be part of a cell.
-	separators = "\t;|,"
-)
-
-var errTooWide = fmt.Errorf("it has over %d columns; a row should be one case and a column one feature", maxColumns)
+// Of those that fit equally, the first is least likely to be part of a cell.
+const separators = "\t;|,"
 
 func newCSV(in io.Reader, separator rune) *csv.Reader {
 	reader := csv.NewReader(in)
@@ -40,15 +34,27 @@ type candidate struct {
 func candidates(sample string, separator rune) (all []candidate) {
 	offset := 0
 	for line := range strings.Lines(sample) {
-		cells, _ := newCSV(strings.NewReader(sample[offset:]), separator).Read() // a title need not be CSV
-		if strings.TrimSpace(line) == "" {
-			cells = nil
+		var cells []string
+		if strings.TrimSpace(line) != "" {
+			cells, _ = newCSV(strings.NewReader(sample[offset:]), separator).Read() // a title need not be CSV
 		}
-		if all, offset = append(all, candidate{separator, offset, len(all), cells}), offset+len(line); len(all) == maxTitleLines {
+		if all, offset = append(all, candidate{separator, offset, len(all), cells}), offset+len(line); len(all) > maxTitleLines {
 			break
 		}
 	}
 	return all
+}
+
+// hasLateHeader reports whether a table of several columns starts somewhat past the longest title.
+func hasLateHeader(sample string, find func(text string) (candidate, error)) bool {
+	const searched = 10 * maxTitleLines
+	lines := strings.SplitAfterN(sample, "\n", searched+1)
+	for first := maxTitleLines + 1; first < min(len(lines), searched); first += maxTitleLines {
+		if header, err := find(strings.Join(lines[first:], "")); err == nil && len(header.cells) > 1 {
+			return true
+		}
+	}
+	return false
 }
 
 // headerWith finds the first line with all the required columns.

@@ -29,7 +29,7 @@ type Guess struct {
 func (r *Reader) Guess(isVoid func(cell string) bool) ([]Guess, error) {
 	sample, err := r.rest.sample()
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", r.name, explainRead(err))
+		return nil, r.named(explainRead(err))
 	}
 	votes, guesses := make([]typeVotes, len(r.header)), make([]Guess, len(r.header))
 	for rows := r.reader(strings.NewReader(sample), 0); rows.read() == nil; {
@@ -95,8 +95,8 @@ func newTable(l *layout) (*Table, error) {
 // typeVotes counts what a column's first cells look like.
 type typeVotes struct{ cells, numbers, times int }
 
-// amount also matches a number with a unit, and a duration, so that a column of those is refused and not taken for words.
-var amount = regexp.MustCompile(`^[-+−(]?(?:\p{Sc} ?|[A-Z]{3} )?(?:[\p{Nd}.,][\p{Nd}'’\p{Zs}]*(?:[.,．]\p{Nd}{3})*(?:[.,．]\p{Nd}*)?(?:[eE][-+]?\d+)?)(?:\p{Zs}?[%\p{Sc})]|\p{Zs}[^\d\s]{1,7}|[kKMGT]i?[Bb](?:ps)?|ms|min)?$|^(?:\d+ days? )?\d+:\d\d:\d\d(?:\.\d+)?$`)
+// amount also matches a number with a unit or its sign behind it, and a duration, so that a column of those is refused and not taken for words.
+var amount = regexp.MustCompile(`^[-+−－(]?(?:\p{Sc} ?|[A-Z]{3} )?(?:[\p{Nd}.,][\p{Nd}'’\p{Zs}]*(?:[.,．]\p{Nd}{3})*(?:[.,．]\p{Nd}*)?(?:[eE][-+]?\d+)?)(?:\p{Zs}?[-%\p{Sc})]|\p{Zs}[^\d\s]{1,7}|[kKMGT]i?[Bb](?:ps)?|ms|min)?$|^(?:\d+ days? )?\d+:\d\d:\d\d(?:\.\d+)?$`)
 
 func (v *typeVotes) add(cell string) {
 	const enough = 200

@@ -105,6 +105,7 @@ func TestLoadRefusals(t *testing.T) {
 		header + row + row + "a,many,\n":                   `t: line 4, column gb: "many" is not a number`,
 		header + "a,5 GB,\nb,7 GB,\n":                      `t: line 2, column gb: "5 GB" is not a number`,
 		header + "a,5.5GB,\nb,1:30:00,\n":                  `t: line 2, column gb: "5.5GB" is not a number`,
+		header + "a,88.7-,\nb,91.2-,\n":                    `t: line 2, column gb: "88.7-" is not a number`,
 		"who  gb\na     1\n":                               "t: its columns are lined up with spaces",
 		`{"gb":{"0":1,"1":2}}`:                             "t: it has an object for each column",
 		header + "a,1e30,\n":                               "t: line 2, column gb: it is over the limit",

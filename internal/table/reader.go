@@ -7,16 +7,13 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 )
 
-const (
-	// sampleSize is how much of a file is searched for its header and its way of writing numbers.
-	sampleSize = 256 << 10
-	// maxRowSize stops a quote that is never closed, or a file that is no table, from filling memory.
-	maxRowSize = 16 << 20
-)
+// sampleSize is how much of a file is searched for its header and its way of writing numbers.
+const sampleSize = 256 << 10
 
 // A layout is how one file writes its rows.
 type layout struct {
@@ -33,7 +30,24 @@ func (l *layout) errorAt(line, column int, cause error) error {
 	if column >= 0 && column < len(l.header) {
 		place += ", column " + Printable(l.header[column])
 	}
-	return fmt.Errorf("%s: %w", place, cause)
+	return fmt.Errorf("%s: %w", place, abridged{cause})
+}
+
+func (l *layout) named(cause error) error { return fmt.Errorf("%s: %w", l.name, cause) }
+
+// An abridged error quotes only the start of a long cell.
+type abridged struct{ error }
+
+func (a abridged) Unwrap() error { return a.error }
+
+func (a abridged) Error() string {
+	const mostQuoted = 200
+	text := a.error.Error()
+	quoted, _ := strconv.QuotedPrefix(text[max(strings.IndexByte(text, '"'), 0):]) // it may quote nothing
+	if cell, _ := strconv.Unquote(quoted); utf8.RuneCountInString(cell) > mostQuoted {
+		return strings.Replace(text, quoted, strconv.Quote(fmt.Sprintf("%.*s…", mostQuoted, cell)), 1)
+	}
+	return text
 }
 
 // A Reader reads a table row by row. It finds the separator, skips a title and
@@ -42,7 +56,7 @@ type Reader struct {
 	*layout
 	rest    *stream // after the header
 	csv     *csv.Reader
-	limit   *io.LimitedReader
+	limit   *rowLimiter
 	skipped int // lines before those that csv reads
 	row     []string
 	// unquoted is text that has no quote, and is split in csv's place since that is twice as fast.
@@ -62,7 +76,7 @@ func NewReader(src Source, required ...string) (*Reader, error) {
 	if err := first.read(); err != nil {
 		return nil, err
 	}
-	for l.header = slices.Clone(first.row); l.header[len(l.header)-1] == ""; {
+	for l.header = slices.Clone(first.row); len(l.header) > 1 && l.header[len(l.header)-1] == ""; {
 		l.header = l.header[:len(l.header)-1]
 	}
 	for _, name := range l.header {
@@ -74,8 +88,10 @@ func NewReader(src Source, required ...string) (*Reader, error) {
 		}
 	}
 	end := header.offset + int(first.csv.InputOffset())
-	if len(l.header) > maxColumns || end == sampleSize {
-		return nil, fmt.Errorf("%s: %w", src.Name, errTooWide)
+	if len(l.header) > maxColumns {
+		return nil, l.named(errTooWide)
+	} else if end == sampleSize {
+		return nil, l.named(errLongHeader)
 	}
 	if !s.converted {
 		l.decimal = findDecimalMark(first.csv)
@@ -99,13 +115,17 @@ func findHeader(src Source, required []string) (s *stream, header candidate, sam
 	if s.converted {
 		allowed = ","
 	}
-	if len(required) > 0 {
-		header, err = headerWith(sample, allowed, required)
-	} else {
-		header, err = headerByShape(sample, allowed)
+	find := func(text string) (candidate, error) { return headerWith(text, allowed, required) }
+	if len(required) == 0 {
+		find = func(text string) (candidate, error) { return headerByShape(text, allowed) }
 	}
-	if err != nil && strings.ContainsRune(sample, 0) {
+	switch header, err = find(sample); {
+	case err != nil && strings.ContainsRune(sample, 0):
 		err = errors.New("it is no table; give CSV, TSV, JSON Lines, xlsx, Parquet or ARFF")
+	case len(sample) == sampleSize && !strings.Contains(sample, "\n") && err != nil:
+		err = errLongHeader
+	case (err != nil || len(header.cells) == 1) && hasLateHeader(sample, find):
+		err = errLongTitle
 	}
 	return s, header, sample, err
 }
@@ -118,7 +138,7 @@ func explainRead(err error) error {
 }
 
 func (l *layout) reader(in io.Reader, skipped int) *Reader {
-	limit := &io.LimitedReader{R: in}
+	limit := &rowLimiter{in: in, separator: byte(l.separator)}
 	return &Reader{layout: l, csv: newCSV(limit, l.separator), limit: limit, skipped: skipped}
 }
 
@@ -133,7 +153,7 @@ func (r *Reader) Column(name string) int { return slices.IndexFunc(r.header, mat
 
 // Next moves to the next row that holds anything. It reports false at the end.
 func (r *Reader) Next() (bool, error) {
-	for {
+	for range maxEmptyRows + 1 {
 		err := r.read()
 		if err == nil && len(r.row) > len(r.header) && !isBlank(r.row[len(r.header):]) {
 			err = tornRow{r.Errorf(-1, "%d cells, but the header has %d; put quotes around text that holds a %q", len(r.row), len(r.header), r.separator)}
@@ -150,10 +170,7 @@ func (r *Reader) Next() (bool, error) {
 			return true, nil
 		}
 	}
-}
-
-func (l *layout) errLongRow() error {
-	return fmt.Errorf("%s: a row is over the limit of %d MiB; look for a quote that is not closed", l.name, maxRowSize>>20)
+	return false, r.named(errEmptyRows)
 }
 
 // split takes a line of the unquoted text, and reports whether its cells need no checking or trimming.
@@ -189,9 +206,9 @@ func (r *Reader) read() (err error) {
 	} else if r.csv == nil {
 		return r.readUnquoted()
 	}
-	r.limit.N = maxRowSize
-	if r.row, err = r.csv.Read(); r.limit.N == 0 {
-		return r.errLongRow()
+	r.limit.startRow()
+	if r.row, err = r.csv.Read(); r.limit.err != nil { // csv would blame the row's syntax
+		return r.named(r.limit.err)
 	} else if err != nil {
 		return r.explain(err)
 	}
@@ -202,7 +219,7 @@ func (r *Reader) explain(err error) error {
 	if syntax, ok := errors.AsType[*csv.ParseError](err); ok {
 		return tornRow{r.errorAt(r.skipped+syntax.StartLine, -1, fmt.Errorf("%w; put the whole cell in quotes, and double those inside it", syntax.Err))}
 	}
-	return fmt.Errorf("%s: %w", r.name, explainRead(err))
+	return r.named(explainRead(err))
 }
 
 func (r *Reader) clean() error {
@@ -210,7 +227,10 @@ func (r *Reader) clean() error {
 		if !utf8.ValidString(cell) {
 			return tornRow{r.Errorf(i, "not UTF-8 text; "+useEncoding)}
 		}
-		r.row[i] = strings.TrimSpace(cell)
+		if cell = strings.TrimSpace(cell); strings.HasSuffix(cell, "\x00") { // as fixed-width fields are padded
+			cell = strings.TrimSpace(strings.TrimRight(cell, "\x00"))
+		}
+		r.row[i] = cell
 	}
 	return nil
 }

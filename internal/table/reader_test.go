@@ -47,6 +47,8 @@ var savedForms = map[string]string{
 	"a title and empty rows":       "Rates, \"final\" version\nsep=,\n\n" + strings.ReplaceAll(clean, "\n", "\n,\n\n"),
 	"other case, order and extras": "Note, Rate (kbps) ,NAME,,\nx, 1234.5 , Zoë ,,\ny,0.25,b,,\nz,,c,,\n",
 	"percent in the header":        "name,rate_kbps (%)\nZoë,123450\nb,25%\nc,\n",
+	"padded with NULs":             "name,rate_kbps\nZoë\x00\x00,1234.5\x00\nb \x00,0.25\nc,\x00\n",
+	"the longest title":            strings.Repeat("A title\n", maxTitleLines) + clean,
 	"two files joined":             "name,rate_kbps\nZoë,1234.5\nname,rate_kbps\nb,0.25\nc,",
 }
 

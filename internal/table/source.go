@@ -17,11 +17,6 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// maxWholeSize bounds the formats that can only be read whole: Parquet, xlsx and JSON.
-const maxWholeSize = 2 << 30
-
-var errTooLarge = fmt.Errorf("it is over this format's limit of %d GiB; save it as CSV", maxWholeSize>>30)
-
 // A Source is a table's bytes: CSV, TSV, JSON, JSON Lines, ARFF, Parquet or xlsx, gzipped or not.
 type Source struct {
 	Name string
@@ -96,19 +91,19 @@ var (
 )
 
 func (src Source) open() (*stream, error) {
-	in := buffered(src.In)
+	in, size := buffered(src.In), sizeOf(src.In)
 	if magic, _ := in.Peek(2); string(magic) == "\x1f\x8b" { // a failure shows again on the first read
 		unzipped, err := gzip.NewReader(in)
 		if err != nil {
 			return nil, fmt.Errorf("its gzip header is damaged (%w); copy the file again", err)
 		}
-		in = buffered(unzipped)
+		in, size = buffered(unzipped), unknownSize
 	}
 	switch magic, _ := in.Peek(4); string(magic) {
 	case "PAR1":
-		return convertWhole(in, -1, parquetRows)
+		return convertWhole(in, size, -1, parquetRows)
 	case "PK\x03\x04":
-		return convertWhole(in, 0, sheetRows)
+		return convertWhole(in, size, 0, sheetRows)
 	case "\xd0\xcf\x11\xe0":
 		return nil, errors.New("it is an old or protected Excel file; save it as xlsx or CSV")
 	}
@@ -128,7 +123,7 @@ func (src Source) open() (*stream, error) {
 	case strings.ContainsRune(sample[:min(len(sample), 8)], 0):
 		return nil, errors.New("not UTF-8 text; " + useEncoding)
 	case jsonStart.MatchString(sample):
-		next, err := jsonRows(s.Reader, strings.TrimSpace(sample)[0] == '[', src)
+		next, err := jsonRows(s.Reader, size, strings.TrimSpace(sample)[0] == '[', src)
 		return convert(next, -1, src.Suffices != nil), err
 	case arffStart.MatchString(sample):
 		return convertARFF(s.Reader)
@@ -194,13 +189,15 @@ func (c *converter) Read(b []byte) (int, error) {
 	return c.text.Read(b)
 }
 
-func convertWhole(in io.Reader, skipped int, open func([]byte) (NextRow, error)) (*stream, error) {
-	whole, err := io.ReadAll(io.LimitReader(in, maxWholeSize))
+func convertWhole(in io.Reader, size int64, skipped int, open func([]byte) (NextRow, error)) (*stream, error) {
+	in, size, err := within(maxWholeSize, in, size)
 	if err != nil {
 		return nil, err
 	}
-	if len(whole) == maxWholeSize {
-		return nil, errTooLarge
+	whole := make([]byte, size)
+	n, err := io.ReadFull(in, whole)
+	if whole = whole[:n]; err != nil && !errors.Is(err, io.ErrUnexpectedEOF) { // standard input may start within a file
+		return nil, err
 	}
 	next, err := safely(func() (NextRow, error) { return open(whole) })
 	return convert(next, skipped, false), err

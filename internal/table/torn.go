@@ -23,7 +23,7 @@ func (r *Reader) readLine() error {
 		var part []byte
 		part, err = r.rest.ReadSlice('\n')
 		if text.Write(part); text.Len() >= maxRowSize {
-			return r.errLongRow()
+			return r.named(errLongRow)
 		}
 	}
 	line := text.String()
