@@ -2,6 +2,8 @@ package learn
 
 import (
 	"bytes"
+	"fmt"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -109,12 +111,27 @@ func TestModelFile(t *testing.T) {
 		{"another kind", changed("toy", "kqi"), `it is a "kqi" model`},
 		{"cut short", written.Bytes()[:written.Len()-2], "damaged"},
 		{"too large to be true", changed(`"rows":1,`, `"rows":99999999999,`), "damaged"},
+		{"a matrix larger than the file", changed(`"rows":1,`, `"rows":500000000,`), ErrShape.Error()},
 		{"a weight that is no number", changed("\xc0\x3f", "\xc0\x7f"), "damaged"},
 	} {
-		description, p, err := ReadModel[toy]("m", bytes.NewReader(test.file), "toy")
-		if test.wantErr == "" && (err != nil || description.Rows != 2 || !slices.Equal(p.Weights.Values, []float32{1.5, 2})) ||
-			test.wantErr != "" && (err == nil || !strings.Contains(err.Error(), test.wantErr)) {
-			t.Errorf("%s: %+v, %v, error %v", test.name, description, p, err)
+		for _, in := range []io.Reader{bytes.NewReader(test.file), io.MultiReader(bytes.NewReader(test.file))} { // a file, and a pipe
+			description, p, err := ReadModel[toy]("m", in, "toy")
+			if test.wantErr == "" && (err != nil || description.Rows != 2 || !slices.Equal(p.Weights.Values, []float32{1.5, 2})) ||
+				test.wantErr != "" && (err == nil || !strings.Contains(err.Error(), test.wantErr)) {
+				t.Errorf("%s: %+v, %v, error %v", test.name, description, p, err)
+			}
+		}
+	}
+}
+
+func TestAModelIsMeasuredBeforeItIsRead(t *testing.T) {
+	decompressor, _ := zstd.NewReader(nil) // it has no options to refuse
+	defer decompressor.Close()
+	const whole = int64(len(version1))
+	for limit, isRefused := range map[int64]bool{whole: false, whole - 1: true} {
+		size, err := measureModel("m", decompressor, bytes.NewReader(compressed(version1)), limit)
+		if isRefused != strings.Contains(fmt.Sprint(err), "m: unpacked, it is over the limit") || !isRefused && size != whole {
+			t.Errorf("limit %d: size %d, error %v", limit, size, err)
 		}
 	}
 }

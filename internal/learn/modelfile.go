@@ -2,6 +2,7 @@ package learn
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -80,15 +81,19 @@ func WriteModel[P any](out io.Writer, description Description, parameters *P) er
 
 // ReadModel reads a model of the given kind, or only the description if kind is "". The caller checks that its parameters make sense.
 func ReadModel[P any](name string, in io.Reader, kind string) (d Description, parameters *P, err error) {
-	decompressor, err := zstd.NewReader(in, zstd.WithDecoderMaxWindow(1<<27))
+	decompressor, err := zstd.NewReader(nil, zstd.WithDecoderMaxWindow(1<<27))
 	if err != nil {
 		return d, nil, err
 	}
 	defer decompressor.Close()
-	file, start := bufio.NewReader(io.LimitReader(decompressor, maxModelSize)), `{"format":"`+modelFormat+`"`
-	if peeked, err := file.Peek(len(start)); errors.Is(err, zstd.ErrMagicMismatch) || errors.Is(err, io.EOF) || err == nil && string(peeked) != start {
-		return d, nil, fmt.Errorf("%s: not a qoescope model; give a file that train wrote", name)
+	first, second := twice(in)
+	size, err := measureModel(name, decompressor, first, maxModelSize)
+	if err != nil {
+		return d, nil, err
+	} else if err := decompressor.Reset(second); err != nil {
+		return d, nil, err
 	}
+	file := bufio.NewReader(decompressor)
 	switch err = readLine(file, &d); {
 	case d.Version > ModelVersion:
 		return d, nil, fmt.Errorf("%s: its format is %d, and this release reads up to %d; upgrade qoescope", name, d.Version, ModelVersion)
@@ -99,17 +104,49 @@ func ReadModel[P any](name string, in io.Reader, kind string) (d Description, pa
 		err = readLine(file, parameters)
 		for _, m := range matricesOf(parameters) {
 			if err == nil {
-				err = m.readValues(file)
+				err = m.readValues(file, size)
 			}
 		}
-	}
-	if err == nil {
-		_, err = io.Copy(io.Discard, file) // the checksum is at the end
 	}
 	if err != nil {
 		return d, nil, Damaged(name, err)
 	}
 	return d, parameters, nil
+}
+
+// twice returns two readers of the same bytes, to be read in turn. Only a pipe's are kept in memory.
+func twice(in io.Reader) (first, second io.Reader) {
+	if file, ok := in.(interface {
+		io.ReaderAt
+		io.Seeker
+	}); ok {
+		if start, err := file.Seek(0, io.SeekCurrent); err == nil {
+			return in, io.NewSectionReader(file, start, math.MaxInt64-start)
+		}
+	}
+	kept := new(bytes.Buffer)
+	return io.TeeReader(in, kept), struct{ io.Reader }{kept} // zstd would unpack a bare buffer all at once
+}
+
+// measureModel unpacks a file to its checksum without keeping it, so that nothing is allocated on its word alone.
+func measureModel(name string, decompressor *zstd.Decoder, in io.Reader, limit int64) (size int64, err error) {
+	if err := decompressor.Reset(in); err != nil {
+		return 0, err
+	}
+	file, start := bufio.NewReader(io.LimitReader(decompressor, limit+1)), `{"format":"`+modelFormat+`"`
+	peeked, err := file.Peek(len(start))
+	if errors.Is(err, zstd.ErrMagicMismatch) || errors.Is(err, io.EOF) || err == nil && string(peeked) != start {
+		return 0, fmt.Errorf("%s: not a qoescope model; give a file that train wrote", name)
+	} else if err == nil {
+		size, err = io.Copy(io.Discard, file)
+	}
+	switch {
+	case size > limit:
+		return 0, fmt.Errorf("%s: unpacked, it is over the limit of %d GiB; train it on fewer rows or features", name, limit>>30)
+	case err != nil:
+		return 0, Damaged(name, err)
+	}
+	return size, nil
 }
 
 func readLine[T any](in *bufio.Reader, into *T) error {
@@ -120,19 +157,19 @@ func readLine[T any](in *bufio.Reader, into *T) error {
 	return json.Unmarshal(line, into)
 }
 
-func (m *Matrix) readValues(in io.Reader) error {
-	const bytes = 4
-	if m.Rows < 0 || m.Columns < 1 || m.Rows > maxModelSize/bytes/m.Columns {
+func (m *Matrix) readValues(in io.Reader, fileSize int64) error {
+	const valueSize = 4
+	if m.Rows < 0 || m.Columns < 1 || int64(m.Rows) > fileSize/valueSize/int64(m.Columns) {
 		return ErrShape
 	}
 	m.Values = make([]float32, m.Rows*m.Columns)
-	buffer := make([]byte, bytes*chunkValues)
+	buffer := make([]byte, valueSize*chunkValues)
 	for chunk := range slices.Chunk(m.Values, chunkValues) {
-		if _, err := io.ReadFull(in, buffer[:bytes*len(chunk)]); err != nil {
+		if _, err := io.ReadFull(in, buffer[:valueSize*len(chunk)]); err != nil {
 			return err
 		}
 		for i := range chunk {
-			if chunk[i] = math.Float32frombits(binary.LittleEndian.Uint32(buffer[bytes*i:])); chunk[i]-chunk[i] != 0 {
+			if chunk[i] = math.Float32frombits(binary.LittleEndian.Uint32(buffer[valueSize*i:])); chunk[i]-chunk[i] != 0 {
 				return errors.New("a value is not finite")
 			}
 		}
