@@ -1,7 +1,6 @@
 package server
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/tls"
 	"errors"
@@ -12,14 +11,11 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/qoescope/qoescope/internal/mos"
 	"github.com/qoescope/qoescope/internal/pipeline"
@@ -134,14 +130,9 @@ func (c *Config) Read(path string, in io.Reader) error {
 	} else if len(text) > largest {
 		return fmt.Errorf("%s: it is over the limit of 1 MiB; give a config file", path)
 	}
-	data, decoder := c.Data, yaml.NewDecoder(bytes.NewReader(text))
+	data := c.Data
 	c.Data = ""
-	decoder.KnownFields(true)
-	var more yaml.Node
-	if err = decoder.Decode(c); err == nil && decoder.Decode(&more) == nil && more.Content[0].Tag != "!!null" {
-		err = fmt.Errorf("line %d: a second document begins; remove the --- before it", more.Content[0].Line)
-	}
-	if err != nil && !errors.Is(err, io.EOF) {
+	if err := c.decode(text); err != nil && !errors.Is(err, io.EOF) {
 		return fmt.Errorf("%s: %s; see docs/configuration.md for the keys", path, inUsersWords(err))
 	}
 	paths := []*string{&c.Data, &c.TLS.Certificate, &c.TLS.Key, &c.Subscribers, &c.ASN, &c.ServiceModel, &c.QoO, &c.RADIUS.SecretFile}
@@ -158,21 +149,6 @@ func (c *Config) Read(path string, in io.Reader) error {
 	}
 	c.Data = cmp.Or(c.Data, data)
 	return nil
-}
-
-// inUsersWords leaves Go's types out of the first of the decoder's complaints.
-func inUsersWords(err error) string {
-	text := strings.TrimPrefix(err.Error(), "yaml: ")
-	if many, ok := errors.AsType[*yaml.TypeError](err); ok {
-		text = many.Errors[0]
-	}
-	text = regexp.MustCompile(`(?s)field (.*) not found in type .*`).ReplaceAllString(text, "there is no key $1 here")
-	return regexp.MustCompile(`(?s)cannot unmarshal !!\w+ ?(.*) into (\[\])?.*`).ReplaceAllStringFunc(text, func(complaint string) string {
-		if strings.Contains(complaint, " into []") || strings.HasSuffix(complaint, "networks") {
-			return "it needs a list, like [a, b]"
-		}
-		return "its key takes another kind of value"
-	})
 }
 
 // A socket is an address and a port to listen at.

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"fmt"
 	"path/filepath"
 	"reflect"
 	"strings"
@@ -9,6 +10,11 @@ import (
 )
 
 func TestConfig(t *testing.T) {
+	manyKeys, nestedAliases := "", "alerts:\n rules:\n - &a0 {name: x}\n"
+	for i := range 101 {
+		manyKeys += fmt.Sprintf("key%d: 1\n", i)
+		nestedAliases += fmt.Sprintf(" - &a%d {<<: [*a%d, *a%[2]d]}\n", i+1, i)
+	}
 	for text, want := range map[string]string{
 		"":                    "",
 		"# only a remark\n":   "",
@@ -21,6 +27,15 @@ func TestConfig(t *testing.T) {
 		"flush: 5s\n---\npseudonyms: true":                         "line 3: a second document",
 		"---\npseudonyms: yes\n---\n":                              "",
 		"local: 10.0.0.0/8":                                        "line 1: it needs a list",
+		"max_flows: '1000'":                                        "line 1: it needs a whole number",
+		"pseudonyms: 1":                                            "line 1: it needs true or false",
+		"alerts: {rules: [{threshold: '3,6'}]}":                    "line 1: it needs a number",
+		"alerts:\n\tevery: 5s":                                     "line 2: a tab or",
+		"flush:\u00a05s\nrole: main":                               "a plain space follows",
+		strings.Repeat("flush: 5s\n", 20_000):                      "line 2: the key flush is on line 1 too",
+		manyKeys:                                                   "line 101: its section has over 100 keys",
+		nestedAliases:                                              "excessive aliasing",
+		strings.Repeat("#", 1<<20+1):                               "over the limit of 1 MiB",
 		"listen: 127.0.0.1:99999":                                  "write it like",
 		"alerts: {rules: [{name: group-mos, disabled: true}]}":     "",
 		"retention: {flows: 30}":                                   `"30" is not a length of time`,
@@ -40,7 +55,7 @@ func TestConfig(t *testing.T) {
 			err = c.Check()
 		}
 		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
-			t.Errorf("%q: got %v, want %q", text, err, want)
+			t.Errorf("%.200q: got %v, want %q", text, err, want)
 		}
 	}
 }
