@@ -141,6 +141,8 @@ func TestRefusals(t *testing.T) {
 		{"ue,time,x\nu,1/2/2026 12:00:00,1\n", "", "may have the day or the month first"},
 		{"ue,time,x\nu,12:00:00,1\n", "", "has no date"},
 		{"ue,time,x\nu,2026-03-01,1\n", "", "is a whole day"},
+		{"ue,time,x\nu,46095.5,1\nu,46095.50001157,2\n", "", "its times are not seconds"},
+		{"ue,time,x\nu,46095.5,1\nu,46095.50069444,2\n", "", "its times are not seconds"},
 		{"session,time,x,X\na,1,1,2\n", "", "two columns named x"},
 		{"session,time,pci\na,1,1\n", "", "no column of numbers that is a counter"},
 		{"time,who,x\n0,a,1\n0,b,2\n1,a,1\n1,b,2\n", "", "it may be several UEs; name the column"},

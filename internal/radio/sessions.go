@@ -73,8 +73,7 @@ func (g *Log) Cut() error {
 		if rows += s.Samples; s.Samples == 1 && strings.Contains(s.Name, "@") {
 			lone++
 		}
-		const fastest = 100 * time.Microsecond
-		if took := s.End.Sub(s.Start); took > 0 && s.Samples > 10 && took < time.Duration(s.Samples)*fastest && s.Start.Unix() < 1e5 {
+		if took := s.End.Sub(s.Start); s.countsDays() {
 			return fmt.Errorf("%s: session %s has %d rows in %v, so its times are not seconds; write them like 2026-03-01 12:00:00", g.Name, s.Name, s.Samples, took)
 		}
 	}
@@ -93,6 +92,16 @@ func (g *Log) Cut() error {
 	})
 	g.Notes = append(g.Notes, g.summary(rows))
 	return nil
+}
+
+// countsDays reports whether the times are too close for seconds, and so are days, as a spreadsheet's are since 1900.
+func (s *Session) countsDays() bool {
+	const year2000, year2100 = 36526, 73051
+	took, start := s.End.Sub(s.Start), s.Start.Unix()
+	if start >= year2000 && start < year2100 { // a minute is 0.7 thousandths of a day
+		return took > 0 && took < time.Duration(s.Samples-1)*time.Millisecond*9/10
+	}
+	return took > 0 && s.Samples > 10 && took < time.Duration(s.Samples)*100*time.Microsecond && start < 1e5
 }
 
 // checkRepeats refuses a UE that is often in two rows at once, since it is likely to be several.
