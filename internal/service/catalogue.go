@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/gaissmai/bart"
 
@@ -91,7 +92,7 @@ func (c *Catalogue) Extend(src table.Source) error {
 }
 
 func list(cell string) []string {
-	return strings.FieldsFunc(cell, func(c rune) bool { return c <= ' ' || c == ',' || c == ';' })
+	return strings.FieldsFunc(cell, func(c rune) bool { return unicode.IsSpace(c) || c == ',' || c == ';' })
 }
 
 func (c *Catalogue) add(match string, e *entry) error {

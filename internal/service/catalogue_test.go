@@ -43,6 +43,7 @@ func TestBadCatalogueRows(t *testing.T) {
 		"A,location,https://a.example/":      "line 2, column match: \"https://a.example/\": not a domain",
 		"A,location,10.0.0.256":              "not a domain",
 		"A,location,*":                       "not a domain",
+		"A,location,a.example\u00a0tcp/x":    `match: "tcp/x": not a port`,
 		"A,location,udp/9-1":                 "not a port",
 		"A,location,tcp/70000":               "not a port",
 		"A,location,protocol:carrier-pigeon": "no such protocol",
