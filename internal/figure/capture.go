@@ -97,10 +97,9 @@ func (c *Capture) timeline() report.Card {
 func (c *Capture) Cards(stats pipeline.Stats) []report.Card {
 	const mostSufferers = 100
 	all := c.digest.All()
-	packets := fmt.Sprintf("Packets: %s read, %s undecodable, %s duplicate, %s not IP, %s missed by the tap.",
-		grouped(stats.Frames), grouped(stats.Undecodable), grouped(stats.Duplicates), grouped(stats.NotIP), grouped(all.Missed))
+	packets := view.PacketsLine(stats, all.Missed)
 	if all.Flows == 0 {
-		return []report.Card{lead("The capture holds no IP packets.", packets)}
+		return []report.Card{lead(view.NoPackets, packets)}
 	}
 	sufferers, judged := c.digest.Sufferers()
 	verdict := report.Notice{Text: "No subscriber has enough measured traffic to judge.", Detail: fmt.Sprintf("From %s to %s UTC. %s", all.First.UTC().Format(time.DateTime), all.Last.UTC().Format(time.DateTime), packets)}

@@ -131,7 +131,7 @@ func (b *boosted) trainDelay(w *window, label int, s *Settings) {
 	models := tree.TrainLogistic(features, [][]float32{bad[:grown], ranks[:grown]}, leaves, tree.Config{Trees: s.Trees})
 	d.Risk, d.Rank = models[0], models[1]
 	for i := range percentiles + 1 {
-		d.Quantiles = append(d.Quantiles, quantile(w.sorted[label], float64(i)/percentiles))
+		d.Quantiles = append(d.Quantiles, learn.Quantile(w.sorted[label], float64(i)/percentiles))
 	}
 }
 
@@ -158,7 +158,7 @@ func (b *boosted) predict(points learn.Matrix, p *Predictions) {
 					}
 					copy(features[len(b.Numeric)+2*at:], d.Histories[at].Row(code))
 				}
-				p.Risks.Row(row)[label], p.Delays.Row(row)[label] = d.Risk.Chance(features), quantile(d.Quantiles, float64(d.Rank.Chance(features)))
+				p.Risks.Row(row)[label], p.Delays.Row(row)[label] = d.Risk.Chance(features), learn.Quantile(d.Quantiles, float64(d.Rank.Chance(features)))
 			}
 		}
 	})

@@ -18,6 +18,14 @@ type Roles struct{ Labels, Ignore, Nominal, Numeric []string }
 // delays lists each KQI's column, and then the paper's names for it.
 var delays = [][]string{{"dns_ms", "D_dns"}, {"tcp_ms", "D_tcp"}, {"get_ms", "D_get", "D_req"}, {"response_ms", "D_res"}}
 
+// DelayColumns returns those of a page load's delays, in order.
+func DelayColumns() (names []string) {
+	for _, spellings := range delays {
+		names = append(names, spellings[0])
+	}
+	return names
+}
+
 // The features that a time gives.
 const (
 	dateFeature  = "date"

@@ -110,7 +110,7 @@ func score(truth []learn.Labels, delays learn.Matrix, p *Predictions) (s [Measur
 	return [MeasureCount]float64{
 		HammingLoss: (all[0][1] + all[1][0]) / n, MacroF1: s[MacroF1] / float64(len(byLabel)), MicroF1: all.goodF1() * n / n, InstanceF1: s[InstanceF1] / rows,
 		BadPrecision: all[1][1] / (all[0][1] + all[1][1]), BadRecall: all[1][1] / (all[1][0] + all[1][1]),
-		Brier: s[Brier] / n, Calibration: s[Calibration] / n, DelayError: float64(quantile(misses, 0.5)) * n / n,
+		Brier: s[Brier] / n, Calibration: s[Calibration] / n, DelayError: float64(learn.Quantile(misses, 0.5)) * n / n,
 	}
 }
 

@@ -99,7 +99,7 @@ func (n *nearest) predict(points learn.Matrix, p *Predictions) {
 					}
 				}
 				slices.Sort(delays)
-				if p.Delays.Row(row)[label] = quantile(delays, 0.5); len(delays) == 0 {
+				if p.Delays.Row(row)[label] = learn.Quantile(delays, 0.5); len(delays) == 0 {
 					p.Delays.Row(row)[label] = float32(math.NaN())
 				}
 			}

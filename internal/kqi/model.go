@@ -49,7 +49,7 @@ func (w *window) train(s *Settings) *Model {
 	m := &Model{Encoder: w.encoder, Usual: make([]Usual, w.LabelCount)}
 	m.Background = w.Points.Take(learn.Random(s.Seed, 0).Perm(w.Points.Rows)[:min(background, w.Points.Rows)])
 	for label, sorted := range w.sorted {
-		m.Usual[label] = Usual{len(sorted), w.thresholds[label], quantile(sorted, 0.5)}
+		m.Usual[label] = Usual{len(sorted), w.thresholds[label], learn.Quantile(sorted, 0.5)}
 	}
 	switch s.Method {
 	case MLKNN:

@@ -31,19 +31,9 @@ func sortedColumn(m learn.Matrix, column int) []float32 {
 
 func isMissing(v float32) bool { return math.IsNaN(float64(v)) }
 
-// quantile goes linearly between sorted values, as spreadsheets do. It is 0 of none.
-func quantile(sorted []float32, share float64) float32 {
-	if len(sorted) == 0 {
-		return 0
-	}
-	at := share * float64(len(sorted)-1)
-	low, high := float64(sorted[int(at)]), float64(sorted[int(math.Ceil(at))])
-	return float32(low + (at-math.Floor(at))*(high-low))
-}
-
 func fitScale(sorted []float32, rows int) scale {
-	s := scale{quantile(sorted, 0), quantile(sorted, 1), quantile(sorted, 0.5), len(sorted) < rows}
-	if q1, q3 := quantile(sorted, 0.25), quantile(sorted, 0.75); q1 < q3 { // with no box, the bounds would make it constant
+	s := scale{learn.Quantile(sorted, 0), learn.Quantile(sorted, 1), learn.Quantile(sorted, 0.5), len(sorted) < rows}
+	if q1, q3 := learn.Quantile(sorted, 0.25), learn.Quantile(sorted, 0.75); q1 < q3 { // with no box, the bounds would make it constant
 		s.Low, s.High = max(q1-3*(q3-q1), s.Low), min(q3+3*(q3-q1), s.High)
 	}
 	return s
@@ -127,7 +117,7 @@ func (s *Samples) window(of span, given Thresholds) *window {
 	learn.Parallel(features+len(s.Labels), func(i int) {
 		if label := i - features; label >= 0 {
 			w.sorted[label] = sortedColumn(w.delays, label)
-			w.thresholds[label] = quantile(w.sorted[label], 0.75)
+			w.thresholds[label] = learn.Quantile(w.sorted[label], 0.75)
 			if ms, isGiven := given[s.Labels[label]]; isGiven {
 				w.thresholds[label] = float32(ms)
 			}

@@ -55,11 +55,10 @@ func (s *Study) Read(src table.Source, group string) error {
 		if err != nil {
 			return err
 		}
-		switch rating, err := rows.Number(ratings); {
+		rating, err := rows.Number(ratings)
+		switch rating, err = RatingOf(rows.Text(ratings), rating, err); {
 		case err != nil:
-			return err
-		case checkRating(rating) != nil:
-			return rows.Errorf(ratings, "%w", checkRating(rating))
+			return rows.Errorf(ratings, "%w", err)
 		case math.IsNaN(rating):
 			s.Unrated++
 		case !row.Measured() || row.Service == service.Control:

@@ -105,10 +105,8 @@ func periodsOf(t *table.Table, clock Clock) (starts, ends []time.Time, err error
 func readAnswer(t *table.Table, row int, start, end time.Time) (*Answer, error) {
 	who, rating, kind := t.Column("subscriber"), t.Column("rating"), t.Column("service")
 	a := &Answer{Subscriber: t.Text(row, who), Start: packet.TimeOf(start), End: packet.TimeOf(end), row: row}
-	var err error
-	if a.MOS, err = t.Number(row, rating); err == nil {
-		err = checkRating(a.MOS)
-	}
+	number, err := t.Number(row, rating)
+	a.MOS, err = RatingOf(t.Text(row, rating), number, err)
 	switch {
 	case err != nil:
 		return nil, t.Errorf(row, rating, "%w", err)

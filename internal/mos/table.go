@@ -1,7 +1,6 @@
 package mos
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"time"
@@ -91,12 +90,4 @@ func readMetric(rows *table.Reader, column int, isLoss bool) (float64, error) {
 		err = rows.Errorf(column, "%v is above 1; loss is a fraction, so write 2 percent as 0.02 or 2%%", value)
 	}
 	return value, err
-}
-
-// checkRating lets NaN pass, which is an empty cell.
-func checkRating(rating float64) error {
-	if rating < 1 || rating > 5 {
-		return fmt.Errorf("%v is outside 1 to 5; rescale the ratings so that 1 is bad and 5 excellent", rating)
-	}
-	return nil
 }

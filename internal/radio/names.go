@@ -123,17 +123,3 @@ func isVoid(cell string) bool {
 func isSentinel(v float64) bool {
 	return v == math.MaxInt32 || v == math.MinInt32 || v == -math.MaxInt32 || v == math.MaxUint32 || math.Abs(v) == 1<<63 || v == 1<<64
 }
-
-// ratingWords are those of ITU-T P.800, and of the paper.
-var ratingWords = map[string]float64{"bad": 1, "verypoor": 1, "poor": 2, "fair": 3, "average": 3, "good": 4, "excellent": 5}
-
-// checkRating takes a cell, and what came of reading it as a number.
-func checkRating(cell string, number float64, err error) (float64, error) {
-	if err != nil {
-		number = ratingWords[table.Fold(cell)]
-	}
-	if number < 1 || number > 5 {
-		return 0, fmt.Errorf("%q is not a rating; give 1 to 5, or bad, poor, fair, good or excellent", cell)
-	}
-	return number, nil
-}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/qoescope/qoescope/internal/mos"
 	"github.com/qoescope/qoescope/internal/table"
 )
 
@@ -108,7 +109,7 @@ func (r *rowReader) check(i int, v float64, err error) (float64, error) {
 	case err != nil && isVoid(cell) || isSentinel(v) || p.isSmall && slices.Contains([]float64{math.MinInt16, math.MaxInt16, math.MaxUint16}, v):
 		return math.NaN(), nil
 	case p.name == ratingField:
-		if v, err = checkRating(cell, v, err); err != nil {
+		if v, err = mos.RatingOf(cell, v, err); err != nil {
 			return 0, r.Errorf(p.column, "%w", err)
 		}
 	case err != nil && p.isUnproven:

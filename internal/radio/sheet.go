@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/qoescope/qoescope/internal/learn/tabular"
+	"github.com/qoescope/qoescope/internal/mos"
 	"github.com/qoescope/qoescope/internal/table"
 )
 
@@ -111,7 +112,7 @@ func (s *sheet) ratingOf(row int) (float64, error) {
 		return math.NaN(), nil
 	}
 	number, err := s.Number(row, s.rating)
-	if number, err = checkRating(s.Text(row, s.rating), number, err); err != nil {
+	if number, err = mos.RatingOf(s.Text(row, s.rating), number, err); err != nil {
 		return 0, s.Errorf(row, s.rating, "%w", err)
 	}
 	return number, nil

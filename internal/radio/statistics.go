@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/qoescope/qoescope/internal/learn"
 )
 
 // A FeatureSet names the statistics that describe a counter.
@@ -80,12 +82,12 @@ func (c *calculator) describe(s series, level float64, out []float64) {
 		return
 	}
 	sorted := c.sort(s.values)
-	out[least], out[greatest], out[median], out[mode] = sorted[0], sorted[len(sorted)-1], percentile(sorted, 50), commonest(sorted)
+	out[least], out[greatest], out[median], out[mode] = sorted[0], sorted[len(sorted)-1], learn.Quantile(sorted, 0.5), commonest(sorted)
 	out[span] = out[greatest] - out[least]
 	moments(s.values, out)
 	if len(out) > firstPercentile {
 		for i, p := range percentiles {
-			out[firstPercentile+i] = percentile(sorted, p)
+			out[firstPercentile+i] = learn.Quantile(sorted, p/100)
 		}
 		s.fades(level, out)
 	}
@@ -115,13 +117,6 @@ func moments(values, out []float64) {
 	if n > 3 && fourths > 0 {
 		out[kurtosis] = (n*(n+1)*(n-1)*(fourths/squares/squares) - 3*(n-1)*(n-1)) / ((n - 2) * (n - 3))
 	}
-}
-
-// percentile interpolates between ranks, as a spreadsheet does.
-func percentile(sorted []float64, percent float64) float64 {
-	place := float64(len(sorted)-1) * percent / 100
-	below := int(place)
-	return sorted[below] + (place-float64(below))*(sorted[min(below+1, len(sorted)-1)]-sorted[below])
 }
 
 // commonest returns the least of the commonest values.

@@ -121,3 +121,12 @@ func Restore(ctx context.Context, data, name string, from io.Reader) (err error)
 	}
 	return errors.Join(os.RemoveAll(f.file(databaseFile+".wal")), whole.Adopt(checked, f.file(databaseFile)))
 }
+
+// Copy adds a data folder's history to a cluster's. Its server must be stopped.
+func Copy(ctx context.Context, data, to string, progress func(done, all int64)) (err error) {
+	address, err := store.ParseAddress(to)
+	if err != nil {
+		return fmt.Errorf("--store: %w", err)
+	}
+	return withHistory(ctx, data, func(_ *folder, s *store.Store) error { return s.CopyTo(ctx, address, progress) })
+}

@@ -27,7 +27,7 @@ func (v *summary) writeText(stats pipeline.Stats) error {
 	onPage.Out = &page
 	all := &v.all
 	if all.Flows == 0 {
-		page.WriteString("The capture holds no IP packets.\n")
+		fmt.Fprintln(&page, NoPackets)
 	} else {
 		fmt.Fprintf(&page, "%s UTC, for %s: %s in %s\n\n", all.First.UTC().Format(time.DateTime), duration(all.Last.Sub(all.First)),
 			size(all.TotalBytes()), counted(all.Flows, "flow"))
@@ -37,8 +37,7 @@ func (v *summary) writeText(stats pipeline.Stats) error {
 		fmt.Fprintf(&page, "\nFailed: %s of %s, %s of %s. Evicted: %s.\n", grouped(all.Connections.Bad), counted(all.Connections.All, "connection"),
 			grouped(all.DNSQueries.Bad), counted(all.DNSQueries.All, "DNS lookup"), counted(stats.Evicted, "flow"))
 	}
-	fmt.Fprintf(&page, "Packets: %s read, %s undecodable, %s duplicate, %s not IP, %s missed by the tap.\n",
-		grouped(stats.Frames), grouped(stats.Undecodable), grouped(stats.Duplicates), grouped(stats.NotIP), grouped(all.Missed))
+	fmt.Fprintln(&page, PacketsLine(stats, all.Missed))
 	_, err := page.WriteTo(v.target.Out)
 	return err
 }
@@ -181,6 +180,15 @@ func (u *use) inWords() string {
 		return "the line is full at its plan's rate"
 	}
 	return causeInWords(t)
+}
+
+// NoPackets stands in place of a summary.
+const NoPackets = "The capture holds no IP packets."
+
+// PacketsLine says what became of a capture's frames.
+func PacketsLine(stats pipeline.Stats, missed uint64) string {
+	return fmt.Sprintf("Packets: %s read, %s undecodable, %s duplicate, %s not IP, %s missed by the tap.",
+		grouped(stats.Frames), grouped(stats.Undecodable), grouped(stats.Duplicates), grouped(stats.NotIP), grouped(missed))
 }
 
 func size(bytes uint64) string { return quantity.Scaled(float64(bytes), "B") }

@@ -248,8 +248,10 @@ func (r *round) hold(quiet []Silence) {
 	}
 	// One that has been told of stands for the others, and else the one that most share, and then the worst.
 	slices.SortFunc(r.shared, func(a, b sharedFault) int {
-		if a.Notified != b.Notified {
-			return map[bool]int{true: -1, false: 1}[a.Notified]
+		if a.Notified && !b.Notified {
+			return -1
+		} else if b.Notified && !a.Notified {
+			return 1
 		}
 		return cmp.Or(len(b.affected)-len(a.affected), gauges[a.Metric].order(a.Value, b.Value), strings.Compare(keyOf(a.Rule, a.Subject), keyOf(b.Rule, b.Subject)))
 	})

@@ -100,8 +100,10 @@ func (r Rule) Completed() (Rule, error) {
 	g, isKnown := gauges[r.Metric]
 	// The margin must leave a value at which it recovers.
 	room := math.Inf(1)
-	if r.Limit != nil {
-		room = map[bool]float64{true: *r.Limit, false: g.most - *r.Limit}[g.worse > 0]
+	if r.Limit != nil && g.worse > 0 {
+		room = *r.Limit
+	} else if r.Limit != nil {
+		room = g.most - *r.Limit
 	}
 	if g.margin = min(g.margin, room/4); r.Worse != nil {
 		g.margin = min(g.margin, *r.Worse/2)

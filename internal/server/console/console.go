@@ -13,13 +13,12 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-	"golang.org/x/sync/semaphore"
-
 	"github.com/qoescope/qoescope/internal/report"
 	"github.com/qoescope/qoescope/internal/server/api"
 	"github.com/qoescope/qoescope/internal/server/token"
 	"github.com/qoescope/qoescope/internal/store"
+	"github.com/qoescope/qoescope/internal/turns"
+	"golang.org/x/sync/errgroup"
 )
 
 // No more than mostPages are made at once, each within pageTime.
@@ -44,7 +43,7 @@ type Console struct {
 	StepAt func(time.Time) time.Duration
 
 	sessions sessions
-	making   *semaphore.Weighted
+	making   turns.Places
 	policy   string
 }
 
@@ -65,7 +64,7 @@ func sections() []section {
 
 // Handler answers browsers, and hands every other request to the API's handler.
 func (c *Console) Handler(next http.Handler) http.Handler {
-	c.making, c.policy = semaphore.NewWeighted(mostPages), report.Policy(script)+"; frame-ancestors 'none'"
+	c.making, c.policy = turns.New(mostPages), report.Policy(script)+"; frame-ancestors 'none'"
 	mux := http.NewServeMux()
 	for _, s := range sections() {
 		pattern := s.Path
@@ -132,10 +131,7 @@ func (c *Console) page(s section) http.HandlerFunc {
 			if v.asked.From = covered.From; !v.isLive {
 				v.asked.To = covered.To
 			}
-			if err = c.making.Acquire(ctx, 1); err == nil {
-				defer c.making.Release(1)
-				err = s.fill(v)
-			}
+			err = c.making.Run(ctx, func() error { return s.fill(v) })
 		}
 		status := http.StatusOK
 		if err = cmp.Or(ctx.Err(), err, v.flaw); err != nil {

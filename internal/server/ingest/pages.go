@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/qoescope/qoescope/internal/flow"
+	"github.com/qoescope/qoescope/internal/kqi"
 	"github.com/qoescope/qoescope/internal/learn"
 	"github.com/qoescope/qoescope/internal/learn/tabular"
 	"github.com/qoescope/qoescope/internal/packet"
@@ -25,7 +26,7 @@ import (
 )
 
 var (
-	delayColumns = [...]string{"dns_ms", "tcp_ms", "get_ms", "response_ms"}
+	delayColumns = kqi.DelayColumns()
 	// textColumns have a place of their own in a page.
 	textColumns = []string{"time", "subscriber", "imsi", "group", "cell", "website", "server_ip", "server_network", "dns_ip", "protocol", "service"}
 	// unkeptColumn matches those that may say where a person is or what they read, and those that are known only after the load.
@@ -81,11 +82,11 @@ type pageTable struct {
 
 func newPageTable(t *table.Table, zone *time.Location, f *file) (p *pageTable, err error) {
 	p = &pageTable{Table: t, places: map[string]int{}}
-	for _, name := range append(delayColumns[:], textColumns...) {
+	for _, name := range slices.Concat(delayColumns, textColumns) {
 		p.places[name] = t.Column(name)
 	}
-	if p.places["time"] < 0 || !slices.ContainsFunc(delayColumns[:], func(name string) bool { return p.places[name] >= 0 }) {
-		return nil, fmt.Errorf("%s: it lacks a column; page loads need time, and some of %s", t.Name, strings.Join(delayColumns[:], ", "))
+	if p.places["time"] < 0 || !slices.ContainsFunc(delayColumns, func(name string) bool { return p.places[name] >= 0 }) {
+		return nil, fmt.Errorf("%s: it lacks a column; page loads need time, and some of %s", t.Name, strings.Join(delayColumns, ", "))
 	}
 	var unkept []string
 	for i, c := range t.Written(learn.Sequence[int](len(t.Columns))) {

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/qoescope/qoescope/internal/flow"
+	"github.com/qoescope/qoescope/internal/kqi"
 	"github.com/qoescope/qoescope/internal/radio"
 	"github.com/qoescope/qoescope/internal/server/train"
 	"github.com/qoescope/qoescope/internal/service"
@@ -70,7 +71,7 @@ func (m *Models) writePages(ctx context.Context, job *train.Job, to io.Writer) (
 	var context, row []string
 	err = cmp.Or(err, m.store.SamplePages(ctx, store.Range{From: job.Today.AddDate(0, 0, -pageDays), To: job.Today}, mostPages, func(header []string) error {
 		context = header
-		return out.Write(append(strings.Fields("time subscriber imsi group cell website server_network dns_ip protocol service dns_ms tcp_ms get_ms response_ms"), header...))
+		return out.Write(slices.Concat(strings.Fields("time subscriber imsi group cell website server_network dns_ip protocol service"), kqi.DelayColumns(), header))
 	}, func(p *store.Page) error {
 		row = append(row[:0], p.At.Format(time.RFC3339Nano), p.Name, p.IMSI, placeOf(p.Groups), p.Cell, p.Website, p.Network, p.Resolver, p.Protocol, p.Service)
 		for _, delay := range []time.Duration{p.DNS, p.Connect, p.Get, p.Response} {

@@ -13,7 +13,7 @@ import (
 var (
 	identityColumns = []string{"subscriber", "imsi"}
 	nominalColumns  = []string{"group", "cell", "website", "server_network", "dns_ip", "protocol", "service"}
-	delayColumns    = []string{"dns_ms", "tcp_ms", "get_ms", "response_ms"}
+	delayColumns    = kqi.DelayColumns()
 	pageColumns     = slices.Concat([]string{"time"}, identityColumns, nominalColumns, delayColumns)
 )
 
