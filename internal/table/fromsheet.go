@@ -70,13 +70,14 @@ func sheetRows(whole []byte) (NextRow, error) {
 	properties, _ := book.GetWorkbookProps() // without them, dates count from 1900
 	for _, sheet := range book.GetSheetList() {
 		visible, _ := book.GetSheetVisible(sheet)
-		samples := shownCells(book, sheet)
+		samples, hasDecimalCommas := shownCells(book, sheet)
 		rows, err := book.Rows(sheet)
 		if !visible || len(samples) == 0 || err != nil {
 			continue
 		}
+		line := 0
 		return func() ([]string, error) {
-			if !rows.Next() {
+			if line++; !rows.Next() {
 				if rows.Error() != nil {
 					return nil, fmt.Errorf(unreadableBook, rows.Error())
 				}
@@ -87,6 +88,10 @@ func sheetRows(whole []byte) (NextRow, error) {
 				return nil, fmt.Errorf(unreadableBook, err)
 			}
 			for i, cell := range row {
+				if hasDecimalCommas && isInDoubt(cell) && isText(book, sheet, line, i) {
+					row[i] = plainNumber(cell, ',')
+					continue
+				}
 				number, err := strconv.ParseFloat(cell, 64)
 				switch shown := samples[i]; {
 				case err != nil:
@@ -105,21 +110,30 @@ func sheetRows(whole []byte) (NextRow, error) {
 	return nil, errors.New("no visible sheet has any cells; put the table on the first")
 }
 
+// isText tells a number that was typed as text from a stored one. It loads the whole sheet.
+func isText(book *excelize.File, sheet string, line, column int) bool {
+	name, _ := excelize.CoordinatesToCellName(column+1, line) // the cell was just read
+	kind, _ := book.GetCellType(sheet, name)
+	return kind == excelize.CellTypeSharedString || kind == excelize.CellTypeInlineString
+}
+
 // zoneless writes the times of formats that keep a clock and no zone.
 const zoneless = "2006-01-02T15:04:05.999999999"
 
 var shownAsDate = regexp.MustCompile(`\d[-/.]\d+[-/.]\d|\d[- ]\pL{3,}[- ]\d|^\pL{3}-\d\d$|\pL{3,} \d+, \d`)
 
 // shownCells returns how each column shows a number, since only that tells a date or a truth from a count. It has "" for other columns in use.
-func shownCells(book *excelize.File, sheet string) map[int]string {
-	samples := map[int]string{}
+// It also reports whether some text is a number with a decimal comma.
+func shownCells(book *excelize.File, sheet string) (samples map[int]string, hasDecimalCommas bool) {
+	samples = map[int]string{}
 	formatted, err := book.Rows(sheet)
 	stored, storedErr := book.Rows(sheet)
-	for n := 0; err == nil && storedErr == nil && n < maxTitleLines && formatted.Next() && stored.Next(); n++ {
+	for n := 0; err == nil && storedErr == nil && n < 2*maxTitleLines && formatted.Next() && stored.Next(); n++ {
 		var shown, raw []string
 		shown, err = formatted.Columns()
 		raw, storedErr = stored.Columns(excelize.Options{RawCellValue: true})
 		for i, cell := range raw[:min(len(raw), len(shown))] {
+			hasDecimalCommas = hasDecimalCommas || decimalMarkOf(cell) == ','
 			if _, err := strconv.ParseFloat(cell, 64); err == nil {
 				samples[i] = shown[i]
 			} else if _, used := samples[i]; cell != "" && !used {
@@ -127,5 +141,5 @@ func shownCells(book *excelize.File, sheet string) map[int]string {
 			}
 		}
 	}
-	return samples
+	return samples, hasDecimalCommas
 }

@@ -141,6 +141,27 @@ func TestCellsMeanTheSameInEveryFormat(t *testing.T) {
 	}
 }
 
+func TestNumbersThatASheetHoldsAsText(t *testing.T) {
+	for want, row := range map[string][]any{
+		"221.5 2967 1.234 2.967": {"221,5", "2.967", 1.234, "2,967"},
+		"221.5 2.967 1.234 2967": {"221.5", "2.967", 1.234, "2,967"},
+	} {
+		book := excelize.NewFile()
+		_ = book.SetSheetRow("Sheet1", "A2", &[]string{"a", "b", "c", "d"})
+		_ = book.SetSheetRow("Sheet1", "A4", &row)
+		sheet, _ := book.WriteToBuffer()
+		if got, err := load(sheet.String()); err != nil || fmt.Sprint(got.Numbers(0)) != "["+want+"]" {
+			t.Errorf("%v: %+v, error %v", row, got, err)
+		}
+	}
+}
+
+func TestARefusalSaysWhichSheetWasRead(t *testing.T) {
+	if _, err := readRows(strings.NewReader(otherFormats()["xlsx"])); !strings.HasSuffix(fmt.Sprint(err), "on the first visible sheet that has cells") {
+		t.Errorf("error %v", err)
+	}
+}
+
 func TestHalves(t *testing.T) {
 	if got := fmt.Sprint(half(0x3c00), half(0xc100), half(0x7bff), half(1)); got != "1 -2.5 65504 5.960464477539063e-08" {
 		t.Error(got)

@@ -35,6 +35,11 @@ func decimalMarkOf(cell string) byte {
 	return 0
 }
 
+// isInDoubt reports whether a cell's only mark may be a fraction's or thousands', as in "1.234".
+func isInDoubt(cell string) bool {
+	return strings.Count(cell, ".")+strings.Count(cell, ",") == 1 && grouped().MatchString(cell) && decimalMarkOf(cell) == 0
+}
+
 // findDecimalMark returns the mark that the first rows agree on, or 0.
 func findDecimalMark(sample *csv.Reader) (mark byte) {
 	const rows = 200
@@ -109,7 +114,7 @@ func (l *layout) number(cell string, column int) (float64, error) {
 		if mark == 0 {
 			mark = l.decimal
 		}
-		if mark == 0 && grouped().MatchString(digits) && strings.Count(digits, ".")+strings.Count(digits, ",") == 1 {
+		if mark == 0 && isInDoubt(digits) {
 			return 0, fmt.Errorf("%q may be a fraction or thousands; write it without a thousands separator, or with another number of decimals", cell)
 		}
 		value, err = strconv.ParseFloat(plainNumber(digits, mark), 64)

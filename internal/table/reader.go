@@ -126,6 +126,8 @@ func findHeader(src Source, required []string) (s *stream, header candidate, sam
 		err = errLongHeader
 	case (err != nil || len(header.cells) == 1) && hasLateHeader(sample, find):
 		err = errLongTitle
+	case err != nil && s.isSheet:
+		err = fmt.Errorf("%w, on the first visible sheet that has cells", err)
 	}
 	return s, header, sample, err
 }

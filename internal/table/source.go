@@ -58,6 +58,7 @@ type stream struct {
 	unit      string // what a place is counted in
 	skipped   int    // what to add to a line's number
 	converted bool
+	isSheet   bool
 	nominal   map[string]bool         // the columns that the file says are text
 	suffices  func(start string) bool // nil unless it is live
 }
@@ -103,7 +104,11 @@ func (src Source) open() (*stream, error) {
 	case "PAR1":
 		return convertWhole(in, size, -1, parquetRows)
 	case "PK\x03\x04":
-		return convertWhole(in, size, 0, sheetRows)
+		s, err := convertWhole(in, size, 0, sheetRows)
+		if err == nil {
+			s.isSheet = true
+		}
+		return s, err
 	case "\xd0\xcf\x11\xe0":
 		return nil, errors.New("it is an old or protected Excel file; save it as xlsx or CSV")
 	}
