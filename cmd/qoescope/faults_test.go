@@ -11,7 +11,6 @@ import (
 	"net"
 	"net/netip"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"syscall"
 	"testing"
@@ -143,10 +142,7 @@ func TestAFullDisk(t *testing.T) {
 	t.Parallel()
 	s, flows := newServer(t, collecting), exporter{}
 	s.must(os.Mkdir(s.data, 0o700))
-	if out, err := exec.Command("mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", s.data).CombinedOutput(); err != nil {
-		testenv.Lacks(t, fmt.Sprintf("root, to mount a small disk: %s", out))
-	}
-	t.Cleanup(func() { s.must(exec.Command("umount", "--lazy", s.data).Run()) })
+	mountDisk(t, s.data, "64m")
 	first, firstFile, firstSize := captureOf(1)
 	second, secondFile, secondSize := captureOf(2)
 	s.start().want(200, "POST /captures", string(firstFile), "")

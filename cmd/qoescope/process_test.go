@@ -4,15 +4,20 @@ package main
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/creack/pty"
+
+	"github.com/qoescope/qoescope/internal/testenv"
 )
 
 // slowPipe gives half a capture, and the rest once a progress bar is due.
@@ -65,21 +70,66 @@ func TestClosedPipeEndsQuietly(t *testing.T) {
 }
 
 func TestInterruptLeavesNoFile(t *testing.T) {
-	folder := t.TempDir()
-	command := exec.CommandContext(t.Context(), "qoescope", "analyze", "-", "-o", filepath.Join(folder, "result.csv"))
-	in, err := command.StdinPipe()
-	if err == nil {
-		err = command.Start()
+	t.Parallel()
+	capture := street().Pcap()
+	for _, interrupt := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+		if interrupt == syscall.SIGHUP && signal.Ignored(interrupt) { // under nohup
+			continue
+		}
+		folder := t.TempDir()
+		old := filepath.Join(folder, "result.csv")
+		writeFile(t, old, []byte("old"))
+		command := exec.CommandContext(t.Context(), "qoescope", "analyze", "-", "-o", old, "--report", filepath.Join(folder, "new.html"))
+		in, err := command.StdinPipe()
+		if err == nil {
+			err = command.Start()
+		}
+		if err == nil {
+			_, err = in.Write(capture) // more than a pipe holds, so the program is reading
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		_ = command.Process.Signal(interrupt)
+		_ = command.Wait()
+		kept, _ := os.ReadFile(old)
+		if left, _ := os.ReadDir(folder); len(left) != 1 || string(kept) != "old" || command.ProcessState.ExitCode() != 128+int(interrupt) {
+			t.Errorf("%v: exit %d, leaving %v and %q", interrupt, command.ProcessState.ExitCode(), left, kept)
+		}
 	}
-	if err == nil {
-		_, err = in.Write(street().Pcap()) // more than a pipe holds, so the program is reading
+}
+
+func TestAFullDiskSpoilsNoResult(t *testing.T) {
+	t.Parallel()
+	folder, capture := t.TempDir(), testenv.Repository("examples/isp.pcap.zst")
+	mountDisk(t, folder, "16k") // a page for each old file
+	for _, name := range []string{"old.csv", "old.parquet", "old.html", "old.model"} {
+		writeFile(t, filepath.Join(folder, name), []byte("old"))
 	}
-	if err != nil {
-		t.Fatal(err)
+	for _, args := range [][]string{
+		{"analyze", capture, "--by", "flow", "-o", "old.csv"},
+		{"analyze", capture, "--by", "flow", "-o", "old.parquet"},
+		{"analyze", capture, "--report", "old.html"},
+		{"mos", "train", testenv.Repository("examples/simulated-ratings.csv"), "-o", "old.model"},
+	} {
+		command, name := exec.CommandContext(t.Context(), "qoescope", args...), args[len(args)-1]
+		command.Dir = folder
+		out, _ := command.CombinedOutput()
+		kept, _ := os.ReadFile(filepath.Join(folder, name))
+		if left, _ := os.ReadDir(folder); len(left) != 4 || string(kept) != "old" || command.ProcessState.ExitCode() != 1 || !bytes.Contains(out, []byte(name+": can't write it: no space left")) {
+			t.Errorf("%s: exit %d, leaving %v and %.20q, and it says %s", name, command.ProcessState.ExitCode(), left, kept, out)
+		}
 	}
-	_ = command.Process.Signal(os.Interrupt)
-	_ = command.Wait()
-	if left, _ := os.ReadDir(folder); len(left) > 0 || command.ProcessState.ExitCode() != 130 {
-		t.Errorf("exit %d, leaving %v", command.ProcessState.ExitCode(), left)
+}
+
+func mountDisk(t *testing.T, folder, size string) {
+	t.Helper()
+	if out, err := exec.Command("mount", "-t", "tmpfs", "-o", "size="+size, "tmpfs", folder).CombinedOutput(); err != nil {
+		testenv.Lacks(t, fmt.Sprintf("root, to mount a small disk: %s", out))
 	}
+	t.Cleanup(func() {
+		if err := exec.Command("umount", "--lazy", folder).Run(); err != nil {
+			t.Error(err)
+		}
+	})
 }

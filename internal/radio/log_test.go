@@ -148,7 +148,7 @@ func TestRefusals(t *testing.T) {
 		{"time,who,x\n0,a,1\n0,b,2\n1,a,1\n1,b,2\n", "", "it may be several UEs; name the column"},
 		{"session,time,x\n", "", "no row with a time"},
 		{`{"timestamp":1,"ue_list":[3]}`, "", "row 1: not an object"},
-		{twoUEs, "ue,rating\nv,7\n", `survey.csv: line 2, column rating: "7" is not a rating`},
+		{twoUEs, "ue,rating\nv,7\n", `survey.csv: line 2, column rating: 7 is outside 1 to 5`},
 		{twoUEs, "ue,stars\nv,3\n", "no column rating; name the column of ratings with --label"},
 		{twoUEs, "game,rating\ngo,3\n", "it doesn't say what was rated"},
 		{twoUEs, "ue,rating\nw,3\n", "no rating matches a session"},

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/qoescope/qoescope/internal/mos"
+	"github.com/qoescope/qoescope/internal/packet"
 	"github.com/qoescope/qoescope/internal/pipeline"
 	"github.com/qoescope/qoescope/internal/quantity"
 	"github.com/qoescope/qoescope/internal/server/alert"
@@ -25,6 +26,7 @@ import (
 	"github.com/qoescope/qoescope/internal/server/ingest"
 	"github.com/qoescope/qoescope/internal/store"
 	"github.com/qoescope/qoescope/internal/subscriber"
+	"github.com/qoescope/qoescope/internal/table"
 )
 
 // Config is the config file's. The zero value of a source leaves it off.
@@ -189,6 +191,8 @@ func (c *Config) Check() error {
 		return errors.New("radius: give both listen and the clients that may send")
 	case c.RADIUS.Listen.IsValid() && (c.RADIUS.Secret == "") == (c.RADIUS.SecretFile == ""):
 		return errors.New("radius: give either secret or secret_file")
+	case c.MaxFlows < 1:
+		return errors.New("max_flows: give 1 or more")
 	case c.Flush.Duration < 100*time.Millisecond || c.Flush.Duration > time.Minute:
 		return errors.New("flush: give from 100ms to 1m")
 	case c.Memory < 256<<20:
@@ -198,7 +202,7 @@ func (c *Config) Check() error {
 	case min(r.Flows.Duration, r.Samples.Duration) <= 0 || !slices.IsSorted([]time.Duration{r.Flows.Duration, r.Minutes.Duration, r.Hours.Duration, r.Days.Duration}):
 		return fmt.Errorf("retention: flows (%v), minutes (%v), hours (%v) and days (%v) must each be kept as long as the one before, and samples for some time", r.Flows, r.Minutes, r.Hours, r.Days)
 	}
-	if err := c.checkRole(); err != nil {
+	if err := cmp.Or(c.checkRole(), c.checkInputs()); err != nil {
 		return err
 	} else if err := c.Alerts.Check(); err != nil {
 		return fmt.Errorf("alerts: %w", err)
@@ -206,6 +210,25 @@ func (c *Config) Check() error {
 	_, secretErr := c.radiusSecret()
 	_, tlsErr := c.tlsConfig()
 	return cmp.Or(secretErr, tlsErr)
+}
+
+func (c *Config) liveConfig() packet.LiveConfig {
+	return packet.LiveConfig{Interfaces: c.Capture.Interfaces, Fanout: c.Capture.Fanout, BufferMiB: int((c.Capture.Buffer + 1<<20 - 1) >> 20)}
+}
+
+func (c *Config) checkInputs() error {
+	if _, err := table.ParseEncoding(c.Encoding); err != nil && c.Encoding != "" {
+		return fmt.Errorf("encoding %q: %w", c.Encoding, err)
+	}
+	for _, network := range c.Local {
+		if _, err := subscriber.ParseNetwork(strings.TrimSpace(network)); err != nil {
+			return fmt.Errorf("local %q: %w", network, err)
+		}
+	}
+	if len(c.Capture.Interfaces) == 0 {
+		return nil
+	}
+	return c.liveConfig().Check()
 }
 
 func (c *Config) checkRole() error {

@@ -95,7 +95,7 @@ func (s *Server) openSources(ctx context.Context) (err error) {
 		}
 	}
 	if len(c.Capture.Interfaces) > 0 && err == nil {
-		s.live, err = packet.OpenLive(packet.LiveConfig{Interfaces: c.Capture.Interfaces, Fanout: c.Capture.Fanout, BufferMiB: int((c.Capture.Buffer + 1<<20 - 1) >> 20)})
+		s.live, err = packet.OpenLive(c.liveConfig())
 	}
 	return err
 }

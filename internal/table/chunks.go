@@ -29,7 +29,7 @@ func InChunks[T any](r *Reader, read func(rows *Reader, most int) (T, error)) ([
 	workers.SetLimit(runtime.GOMAXPROCS(0))
 	spare := make(chan []byte, runtime.GOMAXPROCS(0)+1)
 	var left []byte
-	for line, atEnd := r.skipped, false; !atEnd && !failed.Load(); {
+	for line, size, atEnd := r.skipped, 0, false; !atEnd && !failed.Load(); {
 		var text []byte
 		select {
 		case text = <-spare:
@@ -43,6 +43,9 @@ func InChunks[T any](r *Reader, read func(rows *Reader, most int) (T, error)) ([
 		lines := bytes.Count(text, []byte{'\n'})
 		if line += lines; line > MaxCells/len(r.header) {
 			c.err = fmt.Errorf("%s: it is over the limit of %d cells; split it, or leave out columns", r.name, MaxCells)
+			break
+		} else if size += len(text); line*len(r.header) > freeCells+cellsPerByte*size {
+			c.err = fmt.Errorf("%s: its rows are far shorter than its header of %d columns; remove the columns that they lack", r.name, len(r.header))
 			break
 		}
 		workers.Go(func() error {

@@ -21,6 +21,8 @@ const (
 	maxWholeSize = 2 << 30
 	// MaxCells bounds a table that is held whole. They take 8 GB.
 	MaxCells = 1 << 30
+	// A row may leave out its last cells, which take memory all the same.
+	freeCells, cellsPerByte = 1 << 26, 16
 )
 
 var (

@@ -152,7 +152,7 @@ func TestOneDeadServerIsNoOutage(t *testing.T) {
 func TestDoubts(t *testing.T) {
 	for want, change := range map[string]func(r *pipeline.Record){
 		"goes one way":       func(r *pipeline.Record) { r.Packets[flow.Down] = 0 },
-		"the tap missed 8.0": func(r *pipeline.Record) { r.Missed = 80 },
+		"the tap missed 8.0": func(r *pipeline.Record) { r.Missed, r.Packets[flow.Down] = 80, 920 },
 		"with --local": func(r *pipeline.Record) {
 			r.Subscriber, r.DNSQueries = subscriber.Subscriber{}, flow.Count{All: 5, Bad: 5}
 		},

@@ -60,26 +60,3 @@ func TestAnOldFileIsReplacedOnlyByAWholeOne(t *testing.T) {
 		}
 	}
 }
-
-func TestFileTakesItsNameOnlyWhenWhole(t *testing.T) {
-	for want, commit := range map[string]bool{"old": false, "new": true} {
-		folder := t.TempDir()
-		path := filepath.Join(folder, "result.csv")
-		if err := os.WriteFile(path, []byte("old"), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		file, err := Create(path, false)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if _, err = file.Write([]byte("new")); err == nil && commit {
-			err = file.Commit()
-		}
-		file.Discard()
-		got, _ := os.ReadFile(path)
-		info, _ := os.Stat(path)
-		if left, _ := os.ReadDir(folder); err != nil || string(got) != want || len(left) != 1 || info.Mode().Perm() != 0o600 {
-			t.Errorf("%q in mode %v among %v, error %v; want %q alone and private", got, info.Mode(), left, err, want)
-		}
-	}
-}

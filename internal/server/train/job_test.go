@@ -100,7 +100,7 @@ func TestFaultyJobs(t *testing.T) {
 		{Job{Kind: Tier}, nil, InputFile},
 		{Job{Kind: KQI}, files{InputFile: "time,dns_ms\n2026-03-01,4\n"}, "subscriber"},
 		{Job{Kind: Tier}, files{InputFile: usageHeader + "ann,live_video,1,1,many,1\n"}, "line 2, column bytes"},
-		{Job{Kind: Radio}, files{InputFile: "ue,session,time,cqi\na,s,2026-03-01T10:00:00Z,4\n", RatingsFile: "session,rating\ns,7\n"}, "not a rating"},
+		{Job{Kind: Radio}, files{InputFile: "ue,session,time,cqi\na,s,2026-03-01T10:00:00Z,4\n", RatingsFile: "session,rating\ns,7\n"}, "outside 1 to 5"},
 	} {
 		if _, err := Run(test.files.in(t, test.job)); err == nil || !strings.Contains(err.Error(), test.want) {
 			t.Errorf("%+v: error %v, want %q", test.job, err, test.want)

@@ -164,3 +164,24 @@ func TestAnyAttributesGiveASoundReport(t *testing.T) {
 		}
 	})
 }
+
+func FuzzReport(f *testing.F) {
+	const start, session = "28 06 00000001", "2c 03 61"
+	f.Add(unhex(start + session + "08 06 64400001 09 06 ffffff00 16 0c 31302e302e302e302f38 61 08 0020 20010db8"))
+	f.Add(unhex(start + session + "1a 15 000028af 16 0f 82 00f110 0001 00f110 00000101 1a 0c 000028af 01 06 32303831"))
+	f.Fuzz(func(t *testing.T, attributes []byte) {
+		parsed, err := radius.ParseAttributes(attributes)
+		if err != nil {
+			return
+		}
+		r, _ := reportOf(&radius.Packet{Attributes: parsed}, netip.IPv6Loopback(), time.Unix(1_800_000_000, 0), frontPadders{})
+		if all := r.Server + r.Session + r.User + r.IMSI + r.Station + r.Cell; !utf8.ValidString(all) || strings.ContainsFunc(all, unicode.IsControl) {
+			t.Errorf("%q is not plain text", all)
+		}
+		for _, network := range r.Networks {
+			if !network.IsValid() {
+				t.Errorf("a network of %v", network)
+			}
+		}
+	})
+}
