@@ -57,6 +57,17 @@ func TestEndlessTablesAreRefused(t *testing.T) {
 	}
 }
 
+func TestShortRowsDoNotFillAWideTable(t *testing.T) {
+	var header strings.Builder
+	for i := range 5000 {
+		fmt.Fprintf(&header, "c%d,", i)
+	}
+	text := header.String() + "last\n" + strings.Repeat(strings.Repeat("1,", 5000)+"1\n", 30) + strings.Repeat("1\n", 50_000)
+	if _, err := Load(Source{Name: "t.csv", In: strings.NewReader(text)}, func(string) bool { return false }); err == nil || !strings.Contains(err.Error(), "far shorter than its header") {
+		t.Errorf("error %v", err)
+	}
+}
+
 // zipped returns a workbook of one part, which says that it unpacks to some size unless that is 0.
 func zipped(content string, declared uint64) string {
 	var file bytes.Buffer
