@@ -15,6 +15,7 @@ require (
 	github.com/gofrs/flock v0.13.2
 	github.com/gopacket/gopacket v1.8.1
 	github.com/klauspost/compress v1.21.1
+	github.com/klauspost/pgzip v1.3.1
 	github.com/mmcloughlin/avo v0.6.0
 	github.com/netsampler/goflow2/v2 v2.2.7
 	github.com/oschwald/maxminddb-golang/v2 v2.10.1

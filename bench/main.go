@@ -47,7 +47,7 @@ type options struct {
 
 func main() {
 	var o options
-	flag.StringVar(&o.only, "only", "", "run one part: peers, memory, interfaces, live, soak, queries, fitters, kqi or radio")
+	flag.StringVar(&o.only, "only", "", "run one part: peers, traffic, memory, interfaces, live, soak, queries, fitters, kqi or radio")
 	flag.StringVar(&o.profile, "profile", "", "write a CPU profile for the compiler to this file, and time nothing")
 	flag.StringVar(&o.users, "users", "", "time the learners on this table, which has the columns cluster and src_ip_numeric")
 	flag.StringVar(&o.python, "python", "python3", "the Python that runs their peers")
@@ -113,7 +113,7 @@ func run(captures []string, o options, runs int) (err error) {
 	for _, part := range []struct {
 		name string
 		run  func() error
-	}{{"peers", b.peers}, {"memory", b.memory}, {"interfaces", b.interfaces}} {
+	}{{"peers", b.peers}, {"traffic", b.traffic}, {"memory", b.memory}, {"interfaces", b.interfaces}} {
 		if o.only == "" || o.only == part.name {
 			if err := part.run(); err != nil {
 				return fmt.Errorf("%s: %w", part.name, err)

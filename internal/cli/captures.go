@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
@@ -13,11 +14,14 @@ import (
 	"github.com/qoescope/qoescope/internal/pipeline"
 )
 
+const largeCapture = 64 << 20
+
 // captures opens capture files, and shows on a terminal how far they have been read.
 type captures struct {
 	inputs []packet.Input
 	bar    *lateBar
 	read   int64
+	mutex  sync.Mutex // for both, since a decompressor reads ahead by itself
 	// isStrict ends a run with packet.ErrUnordered, where nothing is lost by beginning again.
 	isStrict bool
 	// surveyed is how many bytes of the files are otherwise looked through for disorder first.
@@ -42,17 +46,29 @@ func (in *inputs) captures(paths []string, showProgress bool) (*captures, error)
 		var counted int64 // a file's start is read twice
 		c.inputs = append(c.inputs, packet.Input{Name: inputName(path), Reopens: isFile, Open: func() (io.ReadCloser, error) {
 			file, err := in.open(path)
-			c.read, counted = c.read-counted, 0
-			return &countedFile{file, func(n int64) {
-				counted, c.read = counted+n, c.read+n
-				c.bar.set(c.read)
-			}}, err
+			c.count(&counted, -1)
+			return &countedFile{file, func(n int64) { c.count(&counted, n) }}, err
 		}})
+	}
+	if total >= largeCapture && !in.hasLargeCapture {
+		in.hasLargeCapture = true
+		preferHugePages()
 	}
 	if showProgress {
 		c.bar = newBar("reading", total, progressbar.OptionShowBytes(true), progressbar.OptionShowCount())
 	}
 	return c, nil
+}
+
+// count adds to what has been read of a file, or for -1 starts it again.
+func (c *captures) count(ofFile *int64, n int64) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if n < 0 {
+		n = -*ofFile
+	}
+	*ofFile, c.read = *ofFile+n, c.read+n
+	c.bar.set(c.read)
 }
 
 type countedFile struct {

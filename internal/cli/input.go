@@ -27,7 +27,8 @@ func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
 // inputs opens files and standard input. What it has looked into stays open, since a pipe can be read only once.
 type inputs struct {
-	peeked map[string]io.ReadCloser
+	peeked          map[string]io.ReadCloser
+	hasLargeCapture bool
 }
 
 func (in *inputs) open(path string) (io.ReadCloser, error) {

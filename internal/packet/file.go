@@ -12,6 +12,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+	"github.com/klauspost/pgzip"
 )
 
 // Limits on what a capture file may ask us to hold in memory.
@@ -73,11 +74,12 @@ func Decompressed(file io.Reader) (plain io.Reader, release func(), err error) {
 	magic, _ := in.Peek(4) // a failure shows again on the first read
 	switch {
 	case bytes.HasPrefix(magic, []byte{0x1f, 0x8b}):
-		reader, err := gzip.NewReader(bufio.NewReaderSize(in, bufferSize))
+		const readAhead = 8 // buffers, which another core fills
+		reader, err := pgzip.NewReaderN(bufio.NewReaderSize(in, bufferSize), bufferSize, readAhead)
 		if err != nil {
 			return nil, nil, fmt.Errorf("its gzip header is damaged (%w); copy the file again", err)
 		}
-		return reader, func() {}, nil
+		return reader, func() { _ = reader.Close() }, nil // its errors have come through Read
 	case isZstd(magic):
 		reader, err := zstd.NewReader(in, zstd.WithDecoderMaxWindow(maxZstdWindow), zstd.WithDecoderLowmem(false))
 		if err != nil {

@@ -62,7 +62,12 @@ func (b *batch) sortedRecords(records []placedRecord) []placedRecord {
 			records = append(records, placedRecord{r.First, len(records), r})
 		}
 	}
-	slices.SortFunc(records, func(a, b placedRecord) int { return cmp.Or(cmp.Compare(a.start, b.start), a.arrival-b.arrival) })
+	slices.SortFunc(records, func(a, b placedRecord) int {
+		if a.start == b.start {
+			return a.arrival - b.arrival
+		}
+		return cmp.Compare(a.start, b.start)
+	})
 	return records
 }
 

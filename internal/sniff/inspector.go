@@ -1,5 +1,7 @@
 package sniff
 
+import "sync"
+
 // maxInspected is how many payloads of each direction are read before giving up.
 const maxInspected = 12
 
@@ -23,17 +25,36 @@ type greeting struct {
 	keys      *initialKeys
 }
 
+var spareGreetings, spareRooms = sync.Pool{New: func() any { return new(greeting) }}, sync.Pool{New: func() any { return new(opened) }}
+
+// greet starts a greeting in place of any other.
+func (in *Inspector) greet(direction int, base uint32, keys *initialKeys) *greeting {
+	in.dropGreeting()
+	g := spareGreetings.Get().(*greeting)
+	*g = greeting{assembler{bytes: g.bytes[:0], beyond: g.beyond[:0]}, direction, base, keys}
+	in.greeting = g
+	return g
+}
+
+func (in *Inspector) dropGreeting() {
+	if in.greeting != nil {
+		spareGreetings.Put(in.greeting)
+		in.greeting = nil
+	}
+}
+
 // Wants reports whether a payload in a direction, 0 or 1, could still tell something.
 func (in *Inspector) Wants(direction int) bool { return in.inspected[direction] < maxInspected }
 
 // Finish stops the inspection.
 func (in *Inspector) Finish() {
-	in.inspected, in.greeting = [2]uint8{maxInspected, maxInspected}, nil
+	in.inspected = [2]uint8{maxInspected, maxInspected}
+	in.dropGreeting()
 }
 
 func (in *Inspector) count(direction int) {
 	if in.inspected[direction]++; in.greeting != nil && !in.Wants(in.greeting.direction) {
-		in.greeting = nil
+		in.dropGreeting()
 	}
 }
 
@@ -45,14 +66,12 @@ func (in *Inspector) Segment(direction int, offset uint32, b []byte, size int) {
 	case g != nil && g.direction == direction && offset-g.base < maxGreeting:
 		g.add(uint64(offset-g.base), b)
 		if start := g.start(); len(start) > 0 && !in.readStart(direction, start) {
-			in.greeting = nil
+			in.dropGreeting()
 		}
 	case !in.begun[direction] && offset > 0 && offset < maxGreeting && g == nil: // it overtook the first segment
-		in.greeting = &greeting{direction: direction}
-		in.greeting.add(uint64(offset), b)
+		in.greet(direction, 0, nil).add(uint64(offset), b)
 	case in.readStart(direction, b) && len(b) == size:
-		in.greeting = &greeting{direction: direction, base: offset}
-		in.greeting.add(0, b)
+		in.greet(direction, offset, nil).add(0, b)
 	}
 	if offset == 0 {
 		in.begun[direction] = true
@@ -131,8 +150,10 @@ func (in *Inspector) Datagram(direction int, b []byte, size int) {
 
 // readInitials gathers the ClientHello from the Initial packets at the start of a datagram.
 func (in *Inspector) readInitials(direction int, b []byte, h LongHeader) {
+	room := spareRooms.Get().(*opened)
+	defer spareRooms.Put(room)
 	for ok := true; ok && h.Type == Initial && h.numberAt > 0; h, ok = ParseLongHeader(b) {
-		frames := in.openInitial(direction, b, &h)
+		frames := in.openInitial(direction, b, &h, room)
 		if frames == nil {
 			return
 		}
@@ -147,19 +168,19 @@ func (in *Inspector) readInitials(direction int, b []byte, h LongHeader) {
 }
 
 // openInitial tries the first keys first: they outlast a change of connection id, though not a Retry.
-func (in *Inspector) openInitial(direction int, b []byte, h *LongHeader) []byte {
+func (in *Inspector) openInitial(direction int, b []byte, h *LongHeader, room *opened) []byte {
 	if g := in.greeting; g != nil {
 		if g.direction != direction {
 			return nil
 		}
-		if frames := g.keys.open(b, h); frames != nil {
+		if frames := g.keys.open(b, h, room); frames != nil {
 			return frames
 		}
 	}
 	keys := newInitialKeys(h)
-	frames := keys.open(b, h)
+	frames := keys.open(b, h, room)
 	if frames != nil {
-		in.greeting = &greeting{direction: direction, keys: keys}
+		in.greet(direction, 0, keys)
 	}
 	return frames
 }

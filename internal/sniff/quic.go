@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"crypto/aes"
 	"crypto/cipher"
-	"crypto/hkdf"
 	"crypto/sha256"
 	"encoding/binary"
 )
@@ -107,45 +106,65 @@ type initialKeys struct {
 	iv      [12]byte
 }
 
+// sign is HMAC-SHA-256 (RFC 2104) of a short message. crypto/hmac's allocations cost a short flow more than all its packets.
+func sign(key, message []byte) [sha256.Size]byte {
+	var block [2 * sha256.BlockSize]byte
+	padded := func(pad byte, tail []byte) []byte {
+		clear(block[:])
+		copy(block[:], key)
+		for i := 0; i < sha256.BlockSize; i += 8 {
+			binary.LittleEndian.PutUint64(block[i:], binary.LittleEndian.Uint64(block[i:])^0x0101010101010101*uint64(pad))
+		}
+		return append(block[:sha256.BlockSize], tail...)
+	}
+	inner := sha256.Sum256(padded(0x36, message))
+	return sha256.Sum256(padded(0x5c, inner[:]))
+}
+
+// expand is TLS 1.3's HKDF-Expand-Label (RFC 8446, section 7.1), for up to one hash's size.
+func expand(secret *[sha256.Size]byte, prefix, label string, size byte) [sha256.Size]byte {
+	info := append(make([]byte, 0, 32), 0, size, byte(len(prefix)+len(label)))
+	return sign(secret[:], append(append(append(info, prefix...), label...), 0, 1))
+}
+
 // newInitialKeys returns nil where the runtime forbids these algorithms, as FIPS-only mode does.
 func newInitialKeys(h *LongHeader) *initialKeys {
-	secret, err := hkdf.Extract(sha256.New, h.Destination, []byte(initialSalt(h.version)))
-	expand := func(label string, size int) (key []byte) {
-		info := append([]byte{0, byte(size), byte(len("tls13 ") + len(label))}, "tls13 "+label+"\x00"...)
-		if err == nil {
-			key, err = hkdf.Expand(sha256.New, secret, string(info), size)
-		}
-		return key
-	}
-	prefix := "quic "
+	const keySize, ivSize = 16, 12
+	prefix := "tls13 quic "
 	if h.version == quicVersion2 {
-		prefix = "quicv2 "
+		prefix = "tls13 quicv2 "
 	}
-	secret = expand("client in", sha256.Size)
-	payloadKey, iv, headerKey := expand(prefix+"key", 16), expand(prefix+"iv", 12), expand(prefix+"hp", 16)
+	secret := sign([]byte(initialSalt(h.version)), h.Destination)
+	secret = expand(&secret, "tls13 ", "client in", sha256.Size)
+	payloadKey, iv, headerKey := expand(&secret, prefix, "key", keySize), expand(&secret, prefix, "iv", ivSize), expand(&secret, prefix, "hp", keySize)
+	block, _ := aes.NewCipher(payloadKey[:keySize]) // fails only on a key of the wrong size
+	payload, err := cipher.NewGCM(block)
 	if err != nil {
 		return nil
 	}
-	block, _ := aes.NewCipher(payloadKey) // fails only on a key of the wrong size
-	keys := &initialKeys{iv: [12]byte(iv)}
-	keys.header, _ = aes.NewCipher(headerKey)
-	if keys.payload, err = cipher.NewGCM(block); err != nil {
-		return nil
-	}
+	keys := &initialKeys{payload: payload, iv: [ivSize]byte(iv[:])}
+	keys.header, _ = aes.NewCipher(headerKey[:keySize])
 	return keys
 }
 
+// An opened packet's memory is used again for the next.
+type opened struct {
+	packet []byte
+	mask   [aes.BlockSize]byte
+	nonce  [12]byte
+}
+
 // open returns the frames of a client's Initial packet, or nil if these are not its keys.
-func (k *initialKeys) open(b []byte, h *LongHeader) []byte {
+func (k *initialKeys) open(b []byte, h *LongHeader, room *opened) []byte {
 	sampleAt := h.numberAt + 4
 	if k == nil || sampleAt+aes.BlockSize > h.Size {
 		return nil
 	}
-	var mask [aes.BlockSize]byte
+	room.packet, room.nonce = append(room.packet[:0], b[:h.Size]...), k.iv
+	b, mask, nonce := room.packet, &room.mask, &room.nonce
 	k.header.Encrypt(mask[:], b[sampleAt:])
-	b = bytes.Clone(b[:h.Size])
 	b[0] ^= mask[0] & 0x0f
-	number, nonce := b[h.numberAt:][:b[0]&3+1], k.iv
+	number := b[h.numberAt:][:b[0]&3+1]
 	for i := range number {
 		number[i] ^= mask[1+i]
 		nonce[len(nonce)-len(number)+i] ^= number[i]
