@@ -140,6 +140,10 @@ func (b *bench) profile(path string) error {
 		}
 		inputs = append(inputs, b.path(plan.name))
 	}
+	if _, err := b.create("scan", func(out io.Writer) error { return writeFlood(out, 200_000) }); err != nil {
+		return err
+	}
+	inputs = append(inputs, b.path("scan"))
 	b.mixer = nil // so that the collector has only the program's memory to scan
 	file, err := os.Create(path)
 	if err != nil {

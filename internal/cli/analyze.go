@@ -14,6 +14,7 @@ import (
 	"github.com/qoescope/qoescope/internal/packet"
 	"github.com/qoescope/qoescope/internal/pipeline"
 	"github.com/qoescope/qoescope/internal/report"
+	"github.com/qoescope/qoescope/internal/service"
 	"github.com/qoescope/qoescope/internal/table"
 	"github.com/qoescope/qoescope/internal/view"
 )
@@ -100,6 +101,9 @@ func (a *analyze) run(cmd *cobra.Command, paths []string) error {
 	if err := a.check(cmd); err != nil {
 		return err
 	}
+	// On a small capture, starting is most of the time.
+	newPacer().follow(0)
+	go service.DefaultModel()
 	config, err := a.config()
 	if err != nil {
 		return err

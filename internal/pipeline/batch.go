@@ -12,7 +12,7 @@ import (
 const (
 	shardCount      = 64
 	batchPackets    = 4096
-	batchBuffers    = 4
+	batchBuffers    = 8
 	batchesInFlight = 3
 )
 
