@@ -11,6 +11,9 @@ const (
 	maxSpans       = 1 << 15
 	maxOneWaySpans = 1 << 7
 	maxFlightBytes = 1 << 28
+	// A flight is also forgotten once it has moved or visited so many spans, less an allowance for each
+	// new one. A burst of two thousand holes stays below it; a sender that means harm doesn't.
+	maxToil, toilAllowance = 1 << 24, 512
 )
 
 type spanState uint8
@@ -34,17 +37,17 @@ func before(a, b uint32) bool { return int32(a-b) < 0 }
 
 // A flight is one direction's unacknowledged spans, in order.
 type flight struct {
-	buffer []span
-	head   int
+	buffer     []span
+	head, toil int32
 }
 
 func (f *flight) spans() []span { return f.buffer[f.head:] }
 
 func (f *flight) push(s span, limit int) {
-	if f.head > 0 && len(f.buffer) == cap(f.buffer) && 2*f.head >= len(f.buffer) {
+	if f.head > 0 && len(f.buffer) == cap(f.buffer) && 2*int(f.head) >= len(f.buffer) {
 		f.buffer, f.head = f.buffer[:copy(f.buffer, f.spans())], 0
 	}
-	f.buffer = append(f.buffer, s)
+	f.buffer, f.toil = append(f.buffer, s), max(f.toil-toilAllowance, 0)
 	for len(f.spans()) > limit || s.end-f.buffer[f.head].end > maxFlightBytes {
 		f.head++
 	}
@@ -69,26 +72,33 @@ func (f *flight) cut(seq uint32) int {
 	if f.head > 0 { // the front of a flight is near the cut, so moving it is cheap
 		f.head--
 		copy(f.spans(), spans[:i])
-		f.spans()[i] = front
+		f.spans()[i], f.toil = front, f.toil+int32(i)
 	} else {
-		f.buffer = slices.Insert(f.buffer, i, front)
+		f.buffer, f.toil = slices.Insert(f.buffer, i, front), f.toil+int32(len(spans)-i)
 	}
 	return i + 1
 }
 
 // between returns the indexes of the spans in a range, cutting those that cross its ends.
 func (f *flight) between(start, end uint32) (from, to int) {
-	if len(f.spans()) > 2*maxSpans { // only cuts can get here
+	if f.toil > maxToil {
+		*f = flight{}
+	} else if len(f.spans()) > 2*maxSpans { // only cuts can get here
 		f.head += maxSpans
 	}
 	from = f.cut(start)
-	return from, max(f.cut(end), from)
+	to = max(f.cut(end), from)
+	f.toil += 8 * int32(to-from) // visiting costs more than moving
+	return from, to
 }
 
 func (f *flight) remove(from, to int) {
+	if from == to { // as for each block that a SACK repeats
+		return
+	}
 	spans := f.spans()
-	copy(spans[to-from:], spans[:from])
-	if f.head += to - from; f.head == len(f.buffer) {
+	f.toil += int32(copy(spans[to-from:], spans[:from]))
+	if f.head += int32(to - from); int(f.head) == len(f.buffer) {
 		f.buffer, f.head = f.buffer[:0], 0
 	}
 }

@@ -140,10 +140,13 @@ func (f *Flow) countSegment(p *packet.Packet, d Direction) {
 		if p.HasTimestamp {
 			size -= timestampOption
 		}
-		for range packets - 1 {
+		for ; packets > 1 && (!f.shaped || f.Features != nil); packets-- {
 			f.count(d, p.Time, headers+size, size)
 			left -= size
 		}
+		f.Totals.Packets[d] += uint64(packets - 1)
+		f.Totals.Bytes[d] += uint64(packets-1) * uint64(headers+size)
+		left -= (packets - 1) * size
 	}
 	f.count(d, p.Time, headers+left, left)
 }

@@ -200,6 +200,20 @@ func TestOffloadedSegmentsCountAsOnTheWire(t *testing.T) {
 	expect(t, "the longest packet down", r.features.Vector()[slices.Index(FeatureNames(), "down_len_max")], size+40, 0)
 }
 
+func TestOffloadedSegmentsCountAlikeAfterTheOpening(t *testing.T) {
+	var c synth.Capture
+	client, server := c.Link(clientAddress, serverAddress)
+	at := client.Connect(0, route)
+	for i := range 30 {
+		server.Segment(at+time.Duration(i+1)*3*time.Second, synth.Segment{Seq: uint32(i * 10 * size), Payload: make([]byte, 10*size)})
+	}
+	r := newRig()
+	r.GathersFeatures = false
+	if got := r.play(&c).order[0].Totals; got.Packets[Down] != 1+300 || got.Bytes[Down] != 44+300*(size+40) {
+		t.Errorf("%+v", got)
+	}
+}
+
 func TestOneWayMirror(t *testing.T) {
 	var c synth.Capture
 	client, _ := c.Link(clientAddress, serverAddress)

@@ -190,7 +190,9 @@ func (s *Server) run(ctx context.Context, listener net.Listener, handler http.Ha
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	s.runSources(ctx, group)
-	group.Go(func() error { return s.serve(ctx, listener, handler) })
+	group.Go(func() error {
+		return s.serve(ctx, listener, api.Throttled(handler, api.RequestsPerSecond, api.RequestBurst))
+	})
 	var background sync.WaitGroup
 	background.Go(func() { s.recorder.Run(ctx, s.config.Flush.Duration) })
 	if s.config.Role == api.Main {

@@ -203,3 +203,11 @@ func FuzzDatagrams(f *testing.F) {
 		}
 	})
 }
+
+func TestAFewBytesHoldLittleMemory(t *testing.T) {
+	var in Inspector
+	in.Segment(0, maxGreeting-1, []byte{1}, 1)
+	if held := len(in.greeting.bytes); held > 0 {
+		t.Errorf("one byte holds %d", held)
+	}
+}
