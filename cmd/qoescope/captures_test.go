@@ -108,3 +108,14 @@ func TestWhatACaptureHidesIsEmpty(t *testing.T) {
 		}
 	}
 }
+
+func TestASparseFlowStaysWhole(t *testing.T) {
+	t.Parallel()
+	c, path := &synth.Capture{}, filepath.Join(t.TempDir(), "a.pcap")
+	client, _ := c.Link("100.64.0.1:40000", "192.0.2.1:5222")
+	client.Download(0, synth.Download{Access: 10 * ms, Internet: 20 * ms, Segments: 10, Gap: 30 * time.Second})
+	writeFile(t, path, c.Pcap())
+	if flows := flowsOf(t, path); len(flows) != 1 {
+		t.Errorf("%d flows", len(flows))
+	}
+}

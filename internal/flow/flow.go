@@ -166,7 +166,7 @@ func (f *Flow) timeout() time.Duration {
 // expired is also true of a flow from the future, which a clock that was set back leaves behind.
 func (f *Flow) expired(now packet.Time) bool {
 	silence := now.Sub(f.Last)
-	return silence > f.timeout() || silence <= -packet.SetBack
+	return silence > f.timeout() || silence < -openTCPTimeout
 }
 
 func (f *Flow) add(p *packet.Packet) {

@@ -93,7 +93,7 @@ func (m *Meter) Add(packets ...*packet.Packet) {
 // flowOf finds or opens the flow of a packet that may not simply continue one.
 func (m *Meter) flowOf(p *packet.Packet) *Flow {
 	f := m.flows.find(p.Flow) // an earlier packet of this batch may have opened it
-	if f != nil && (f.expired(p.Time) || f.tcp != nil && f.tcp.isReplacedBy(p, f.directionOf(p))) {
+	if f != nil && (f.expired(p.Time) || f.Last.Sub(p.Time) >= packet.SetBack || f.tcp != nil && f.tcp.isReplacedBy(p, f.directionOf(p))) {
 		m.end(f, p.Time)
 		f = nil
 	}

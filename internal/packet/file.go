@@ -190,7 +190,7 @@ func (f *file) damaged(cause string) error {
 }
 
 func (f *file) close() {
-	f.release()
+	go f.release() // it waits for a read ahead, which a quiet pipe never ends
 	f.buffers.put(f.buffer, f.lent)
 	f.buffer = nil
 }

@@ -30,19 +30,56 @@ func (in *Input) MeasureLateness(most int64) {
 		return
 	}
 	defer src.close()
+	var frames repairer
 	var frame Frame
 	var highest Time
 	var lateness time.Duration
-	for src.file.offset() < most && src.file.readFrame(&frame) == nil {
+	for src.file.offset() < most && frames.next(src.file, &frame) == nil {
 		highest, lateness = max(highest, frame.Time), max(lateness, highest.Sub(frame.Time))
 	}
-	if lateness > harmlessLateness {
-		in.Lateness = lateness
+	if lateness > harmlessLateness || frames.hasRepaired {
+		in.Lateness = max(lateness, harmlessLateness)
+	}
+}
+
+// A repairer reads a frame ahead, and gives one whose time is damaged that of a neighbour. Sorting would take it far from its flow.
+type repairer struct {
+	copies, hasBegun, hasRepaired bool
+	before                        Time
+	ahead                         Frame
+	end                           error // what the file gave in place of that
+}
+
+func (r *repairer) next(f *file, frame *Frame) error {
+	const far, near = 10 * time.Minute, time.Minute
+	isFirst := !r.hasBegun
+	if r.hasBegun = true; isFirst {
+		r.readAhead(f)
+	}
+	if r.end != nil {
+		return r.end
+	}
+	*frame = r.ahead
+	if r.readAhead(f); r.end != nil {
+		r.ahead.Time = math.MaxInt64
+	}
+	median := min(max(frame.Time, min(r.before, r.ahead.Time)), max(r.before, r.ahead.Time))
+	if median.Sub(frame.Time).Abs() > far && (isFirst || r.end != nil || r.ahead.Time.Sub(r.before).Abs() < near) {
+		frame.Time, r.hasRepaired = median, true
+	}
+	r.before = frame.Time
+	return nil
+}
+
+func (r *repairer) readAhead(f *file) {
+	if r.end = f.readFrame(&r.ahead); r.copies {
+		r.ahead.Data = bytes.Clone(r.ahead.Data)
 	}
 }
 
 // A sorter holds copies of a file's frames until none can come that is earlier.
 type sorter struct {
+	source   repairer
 	window   time.Duration
 	frames   []heldFrame // the first ready of them are sorted, and may go
 	ready    int
@@ -51,6 +88,10 @@ type sorter struct {
 	end      error // what the file gave after its last frame
 	bytes    int
 	allBytes *int // of every sorter
+}
+
+func newSorter(window time.Duration, allBytes *int) *sorter {
+	return &sorter{source: repairer{copies: true}, window: window, allBytes: allBytes}
 }
 
 type heldFrame struct {
@@ -78,11 +119,10 @@ func (s *sorter) gather(f *file) {
 		var frame Frame
 		if n >= fewest && *s.allBytes > mostHeld {
 			break
-		} else if s.end = f.readFrame(&frame); s.end != nil {
+		} else if s.end = s.source.next(f, &frame); s.end != nil {
 			break
 		}
 		s.allowFor(s.latest.Sub(frame.Time))
-		frame.Data = bytes.Clone(frame.Data)
 		s.frames, s.arrivals, s.latest = append(s.frames, heldFrame{frame, s.arrivals}), s.arrivals+1, frame.Time
 		s.count(len(frame.Data) + heldOverhead)
 	}

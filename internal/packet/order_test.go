@@ -43,6 +43,22 @@ func TestMeasuredFilesAreSorted(t *testing.T) {
 	})
 }
 
+func TestADamagedTimeKeepsItsPlace(t *testing.T) {
+	const year = 365 * 24 * time.Hour
+	for _, test := range []struct {
+		place, neighbour int
+		by               time.Duration
+	}{{0, 1, year}, {300, 301, year}, {300, 299, -year}, {599, 598, -year}} {
+		frames, want := someFrames(600), someFrames(600)
+		frames[test.place].Time, want[test.place].Time = frames[test.place].Time.Add(test.by), want[test.neighbour].Time
+		input := inputOf(pcapFile(frames))
+		input.MeasureLateness(math.MaxInt64)
+		if got, warnings, err := readInputs(input); err != nil || warnings != nil || !reflect.DeepEqual(got, want) || input.Lateness > time.Second {
+			t.Errorf("%+v: %d frames or other ones, a lateness of %v, warnings %q, error %v", test, len(got), input.Lateness, warnings, err)
+		}
+	}
+}
+
 func TestAPipeIsSortedOnceItsDisorderIsSeen(t *testing.T) {
 	want := someFrames(2000)
 	got, warnings, err := readAll(pcapFile(delayed(want, func(i int) time.Duration { return time.Duration(i%2*(100-i%100)) * time.Millisecond })))
@@ -77,7 +93,7 @@ func TestAFullSorterLetsFramesGo(t *testing.T) {
 	want, others := someFrames(3000), mostHeld
 	f, err := newFile(bytes.NewReader(pcapFile(want)), &Buffers{})
 	must(err)
-	s := &sorter{window: time.Hour, allBytes: &others}
+	s := newSorter(time.Hour, &others)
 	for i := range want {
 		var got Frame
 		if err := s.next(f, &got); err != nil || got.Time != want[i].Time || len(s.frames) > 1000 {

@@ -114,8 +114,7 @@ func (s *Stream) noteLate(src *source, lateness time.Duration) error {
 			s.Warnings = append(s.Warnings, fmt.Sprintf("%s: its time goes back by %v at packet %d, too far to sort here, so its flows begin anew; sort it first with reordercap", src.Name, lateness.Round(time.Second), src.read))
 		}
 	case src.sorter == nil:
-		src.sorter = &sorter{allBytes: &s.held}
-		src.sorter.allowFor(lateness)
+		src.sorter = newSorter(2*lateness, &s.held)
 	}
 	return nil
 }
@@ -194,7 +193,7 @@ func (s *Stream) start(src *source) error {
 		return err
 	}
 	if src.Lateness > 0 {
-		src.sorter = &sorter{window: src.Lateness, allBytes: &s.held}
+		src.sorter = newSorter(src.Lateness, &s.held)
 	}
 	err := s.read(src, &src.head)
 	src.began = src.head.Time

@@ -88,7 +88,8 @@ func sheetRows(whole []byte) (NextRow, error) {
 				return nil, fmt.Errorf(unreadableBook, err)
 			}
 			for i, cell := range row {
-				if hasDecimalCommas && isInDoubt(cell) && isText(book, sheet, line, i) {
+				// One other column proves nothing, since it may hold lists such as "1,3".
+				if (hasDecimalCommas[i] || len(hasDecimalCommas) > 1) && isInDoubt(cell) && isText(book, sheet, line, i) {
 					row[i] = plainNumber(cell, ',')
 					continue
 				}
@@ -123,9 +124,9 @@ const zoneless = "2006-01-02T15:04:05.999999999"
 var shownAsDate = regexp.MustCompile(`\d[-/.]\d+[-/.]\d|\d[- ]\pL{3,}[- ]\d|^\pL{3}-\d\d$|\pL{3,} \d+, \d`)
 
 // shownCells returns how each column shows a number, since only that tells a date or a truth from a count. It has "" for other columns in use.
-// It also reports whether some text is a number with a decimal comma.
-func shownCells(book *excelize.File, sheet string) (samples map[int]string, hasDecimalCommas bool) {
-	samples = map[int]string{}
+// It also says in which columns some text is a number with a decimal comma.
+func shownCells(book *excelize.File, sheet string) (samples map[int]string, hasDecimalCommas map[int]bool) {
+	samples, hasDecimalCommas = map[int]string{}, map[int]bool{}
 	formatted, err := book.Rows(sheet)
 	stored, storedErr := book.Rows(sheet)
 	for n := 0; err == nil && storedErr == nil && n < 2*maxTitleLines && formatted.Next() && stored.Next(); n++ {
@@ -133,7 +134,9 @@ func shownCells(book *excelize.File, sheet string) (samples map[int]string, hasD
 		shown, err = formatted.Columns()
 		raw, storedErr = stored.Columns(excelize.Options{RawCellValue: true})
 		for i, cell := range raw[:min(len(raw), len(shown))] {
-			hasDecimalCommas = hasDecimalCommas || decimalMarkOf(cell) == ','
+			if decimalMarkOf(cell) == ',' {
+				hasDecimalCommas[i] = true
+			}
 			if _, err := strconv.ParseFloat(cell, 64); err == nil {
 				samples[i] = shown[i]
 			} else if _, used := samples[i]; cell != "" && !used {

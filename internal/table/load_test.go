@@ -143,11 +143,11 @@ func TestCellsMeanTheSameInEveryFormat(t *testing.T) {
 
 func TestNumbersThatASheetHoldsAsText(t *testing.T) {
 	for want, row := range map[string][]any{
-		"221.5 2967 1.234 2.967": {"221,5", "2.967", 1.234, "2,967"},
-		"221.5 2.967 1.234 2967": {"221.5", "2.967", 1.234, "2,967"},
+		"221.5 0.5 2967 1.234 2.967": {"221,5", "0,5", "2.967", 1.234, "2,967"},
+		"1.3 0.5 2.967 1.234 2967":   {"1,3", "0.5", "2.967", 1.234, "2,967"},
 	} {
 		book := excelize.NewFile()
-		_ = book.SetSheetRow("Sheet1", "A2", &[]string{"a", "b", "c", "d"})
+		_ = book.SetSheetRow("Sheet1", "A2", &[]string{"a", "b", "c", "d", "e"})
 		_ = book.SetSheetRow("Sheet1", "A4", &row)
 		sheet, _ := book.WriteToBuffer()
 		if got, err := load(sheet.String()); err != nil || fmt.Sprint(got.Numbers(0)) != "["+want+"]" {
