@@ -39,15 +39,16 @@ type bench struct {
 }
 
 type options struct {
-	only, profile, users, python, data string
-	rate, slices                       int
-	length                             time.Duration
-	onCluster                          bool
+	only, binary, profile, users, python, data string
+	rate, slices                               int
+	length                                     time.Duration
+	onCluster                                  bool
 }
 
 func main() {
 	var o options
 	flag.StringVar(&o.only, "only", "", "run one part: peers, traffic, memory, interfaces, live, soak, queries, fitters, kqi or radio")
+	flag.StringVar(&o.binary, "binary", "", "time the program at this absolute path, in place of a new build")
 	flag.StringVar(&o.profile, "profile", "", "write a CPU profile for the compiler to this file, and time nothing")
 	flag.StringVar(&o.users, "users", "", "time the learners on this table, which has the columns cluster and src_ip_numeric")
 	flag.StringVar(&o.python, "python", "python3", "the Python that runs their peers")
@@ -79,9 +80,11 @@ func run(captures []string, o options, runs int) (err error) {
 	if o.profile != "" {
 		return b.profile(o.profile)
 	}
-	b.binary = b.path("qoescope")
-	if out, err := exec.Command("go", "build", "-o", b.binary, "./cmd/qoescope").CombinedOutput(); err != nil {
-		return fmt.Errorf("go build: %w: %s", err, out)
+	if b.binary = o.binary; b.binary == "" {
+		b.binary = b.path("qoescope")
+		if out, err := exec.Command("go", "build", "-o", b.binary, "./cmd/qoescope").CombinedOutput(); err != nil {
+			return fmt.Errorf("go build: %w: %s", err, out)
+		}
 	}
 	if o.onCluster {
 		servers, err := testenv.StartClickHouse(b.path("clickhouse"), 2, 1)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/netip"
+	"slices"
 	"strings"
 	"time"
 
@@ -79,7 +80,7 @@ func (m *mixer) tunnelled() *mixer {
 	for _, script := range m.scripts {
 		var lines []line
 		for _, l := range script {
-			inner := append(l.frame[ethernet:len(l.frame):len(l.frame)], make([]byte, l.length-len(l.frame))...)
+			inner := slices.Concat(l.frame[ethernet:], make([]byte, l.length-len(l.frame)))
 			header := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint16([]byte{0x30, 0xff}, uint16(len(inner))), 1)
 			frame := synth.Framed(synth.UDP(cell, core, 0, append(header, inner...)))
 			lines = append(lines, line{l.after, frame[:len(l.frame)+wrapping], l.length + wrapping, l.localAt + wrapping})

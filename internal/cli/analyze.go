@@ -135,7 +135,7 @@ func (a *analyze) attempt(cmd *cobra.Command, paths []string, config pipeline.Co
 		if isUnordered {
 			captures.surveyed = math.MaxInt64
 		} else {
-			captures.isStrict = captures.areFiles() && (!writesEarly || a.output.isFile())
+			captures.isStrict = captures.areFiles() && (!writesEarly || a.isFile())
 		}
 		if a.by == bySummary { // the report is a longer one
 			target.Excerpt = nil
