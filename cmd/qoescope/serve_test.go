@@ -89,7 +89,7 @@ func TestBadUploadsChangeNothing(t *testing.T) {
 	s.want(400, "POST /captures", string(zip(zip(whole))), "compressed twice")
 	s.want(400, "POST /pages", "time,get_ms\n2026-03-01 12:00,5\n2026-03-01 12:01,-5\n", "line 3, column get_ms")
 	s.want(400, "POST /counters", "ue,time,snr\na,1,5\n", `say when that was with \?start=`)
-	s.want(400, "POST /ratings", "session,rating\na,9\n", "is not a rating")
+	s.want(400, "POST /ratings", "session,rating\na,9\n", "is outside 1 to 5")
 	s.want(400, "POST /models?kind=radio", "text", "not a qoescope model")
 	if len(s.bytesBy()) > 0 || len(s.rows("/pages?"+always)) > 0 {
 		t.Error("something was stored")

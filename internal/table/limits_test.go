@@ -47,7 +47,7 @@ func TestEndlessTablesAreRefused(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			for _, got := range refusals(func() io.Reader {
-				return io.MultiReader(strings.NewReader(test.start), &endless{text: strings.Repeat(test.repeated, 1000)})
+				return io.MultiReader(strings.NewReader(test.start), &endless{text: strings.Repeat(test.repeated, 100_000)})
 			}) {
 				if !strings.HasPrefix(got, "t.csv: ") || !strings.Contains(got, test.want) {
 					t.Errorf("%.200s, want %s", got, test.want)
