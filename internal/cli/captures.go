@@ -14,8 +14,6 @@ import (
 	"github.com/qoescope/qoescope/internal/pipeline"
 )
 
-const largeCapture = 64 << 20
-
 // captures opens capture files, and shows on a terminal how far they have been read.
 type captures struct {
 	inputs []packet.Input
@@ -49,10 +47,6 @@ func (in *inputs) captures(paths []string, showProgress bool) (*captures, error)
 			c.count(&counted, -1)
 			return &countedFile{file, func(n int64) { c.count(&counted, n) }}, err
 		}})
-	}
-	if total >= largeCapture && !in.hasLargeCapture {
-		in.hasLargeCapture = true
-		preferHugePages()
 	}
 	if showProgress {
 		c.bar = newBar("reading", total, progressbar.OptionShowBytes(true), progressbar.OptionShowCount())

@@ -27,8 +27,7 @@ func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
 // inputs opens files and standard input. What it has looked into stays open, since a pipe can be read only once.
 type inputs struct {
-	peeked          map[string]io.ReadCloser
-	hasLargeCapture bool
+	peeked map[string]io.ReadCloser
 }
 
 func (in *inputs) open(path string) (io.ReadCloser, error) {
