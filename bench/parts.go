@@ -71,8 +71,6 @@ func (b *bench) memory() error {
 	}{
 		{headers.name, rounds(1)},
 		{"the same, ten times in a row", rounds(10)},
-		{"500,000 flows of one packet", func(out io.Writer) error { return writeFlood(out, 500_000) }},
-		{"5,000,000 flows of one packet", func(out io.Writer) error { return writeFlood(out, 5_000_000) }},
 	} {
 		megabytes, err := b.create(input, test.write)
 		if err != nil {
