@@ -2,9 +2,7 @@ package cli
 
 import (
 	"fmt"
-	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -52,13 +50,9 @@ func (t *traffic) config() (config pipeline.Config, err error) {
 	if t.maxFlows < 1 {
 		return config, fmt.Errorf("--max-flows %d: give 1 or more", t.maxFlows)
 	}
-	var local []netip.Prefix
-	for _, text := range t.local {
-		network, err := subscriber.ParseNetwork(strings.TrimSpace(text))
-		if err != nil {
-			return config, fmt.Errorf("--local %q: %w", text, err)
-		}
-		local = append(local, network)
+	local, err := subscriber.ParseNetworks(t.local)
+	if err != nil {
+		return config, fmt.Errorf("--local %w", err)
 	}
 	classifier := &service.Classifier{}
 	config = pipeline.Config{Directory: subscriber.NewDirectory(local), Classifier: classifier, MaxFlows: t.maxFlows}

@@ -45,7 +45,7 @@ func (in *Input) MeasureLateness(most int64) {
 // A repairer reads a frame ahead, and gives one whose time is damaged that of a neighbour. Sorting would take it far from its flow.
 type repairer struct {
 	copies, hasBegun, hasRepaired bool
-	before                        Time
+	before                        Time // of the last frame that it gave
 	ahead                         Frame
 	end                           error // what the file gave in place of that
 }
@@ -63,7 +63,7 @@ func (r *repairer) next(f *file, frame *Frame) error {
 	if r.readAhead(f); r.end != nil {
 		r.ahead.Time = math.MaxInt64
 	}
-	median := min(max(frame.Time, min(r.before, r.ahead.Time)), max(r.before, r.ahead.Time))
+	median := Median(r.before, frame.Time, r.ahead.Time)
 	if median.Sub(frame.Time).Abs() > far && (isFirst || r.end != nil || r.ahead.Time.Sub(r.before).Abs() < near) {
 		frame.Time, r.hasRepaired = median, true
 	}
@@ -84,7 +84,6 @@ type sorter struct {
 	frames   []heldFrame // the first ready of them are sorted, and may go
 	ready    int
 	arrivals int
-	latest   Time  // of the last frame that came
 	end      error // what the file gave after its last frame
 	bytes    int
 	allBytes *int // of every sorter
@@ -117,17 +116,18 @@ func (s *sorter) gather(f *file) {
 	const fewest = 256
 	for n := range max(len(s.frames), fewest) {
 		var frame Frame
+		previous := s.source.before
 		if n >= fewest && *s.allBytes > mostHeld {
 			break
 		} else if s.end = s.source.next(f, &frame); s.end != nil {
 			break
 		}
-		s.allowFor(s.latest.Sub(frame.Time))
-		s.frames, s.arrivals, s.latest = append(s.frames, heldFrame{frame, s.arrivals}), s.arrivals+1, frame.Time
+		s.allowFor(previous.Sub(frame.Time))
+		s.frames, s.arrivals = append(s.frames, heldFrame{frame, s.arrivals}), s.arrivals+1
 		s.count(len(frame.Data) + heldOverhead)
 	}
 	slices.SortFunc(s.frames, func(a, b heldFrame) int { return cmp.Or(cmp.Compare(a.Time, b.Time), a.arrival-b.arrival) })
-	settled := s.latest.Add(-s.window)
+	settled := s.source.before.Add(-s.window)
 	if s.end != nil {
 		settled = math.MaxInt64
 	}

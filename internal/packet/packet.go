@@ -13,6 +13,9 @@ type Time int64
 // TimeOf converts a calendar time.
 func TimeOf(t time.Time) Time { return Time(t.UnixNano()) }
 
+// Median returns the middle one of three times, which one that is damaged can't move far.
+func Median(a, b, c Time) Time { return max(min(a, b), min(max(a, b), c)) }
+
 // Sub returns t - earlier.
 func (t Time) Sub(earlier Time) time.Duration { return time.Duration(t - earlier) }
 

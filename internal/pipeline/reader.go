@@ -123,9 +123,7 @@ type clock struct {
 
 const setBack = 10 * time.Minute
 
-func (c *clock) now() packet.Time {
-	return max(min(c.second, c.third), min(max(c.second, c.third), c.latest))
-}
+func (c *clock) now() packet.Time { return packet.Median(c.second, c.third, c.latest) }
 
 func (c *clock) isBeforeTick(t packet.Time) bool { return uint64(c.next-1-t) < uint64(setBack) }
 

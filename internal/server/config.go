@@ -220,10 +220,8 @@ func (c *Config) checkInputs() error {
 	if _, err := table.ParseEncoding(c.Encoding); err != nil && c.Encoding != "" {
 		return fmt.Errorf("encoding %q: %w", c.Encoding, err)
 	}
-	for _, network := range c.Local {
-		if _, err := subscriber.ParseNetwork(strings.TrimSpace(network)); err != nil {
-			return fmt.Errorf("local %q: %w", network, err)
-		}
+	if _, err := subscriber.ParseNetworks(c.Local); err != nil {
+		return fmt.Errorf("local %w", err)
 	}
 	if len(c.Capture.Interfaces) == 0 {
 		return nil

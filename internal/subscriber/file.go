@@ -3,6 +3,7 @@ package subscriber
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"math"
 	"net/netip"
 	"strings"
@@ -153,3 +154,15 @@ func (c accountColumns) fill(account *Account, earlier *groupCells, rows *table.
 
 // Named returns the listed account of a name as it is after Rename, or nil.
 func (d *Directory) Named(name string) *Account { return d.list.Load().named(name) }
+
+// ParseNetworks is ParseNetwork, for a list. Its error starts with the text at fault.
+func ParseNetworks(texts []string) (networks []netip.Prefix, err error) {
+	for _, text := range texts {
+		network, err := ParseNetwork(strings.TrimSpace(text))
+		if err != nil {
+			return nil, fmt.Errorf("%q: %w", text, err)
+		}
+		networks = append(networks, network)
+	}
+	return networks, nil
+}

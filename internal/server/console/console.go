@@ -13,12 +13,13 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/qoescope/qoescope/internal/report"
 	"github.com/qoescope/qoescope/internal/server/api"
 	"github.com/qoescope/qoescope/internal/server/token"
 	"github.com/qoescope/qoescope/internal/store"
 	"github.com/qoescope/qoescope/internal/turns"
-	"golang.org/x/sync/errgroup"
 )
 
 // No more than mostPages are made at once, each within pageTime.
