@@ -131,10 +131,10 @@ func (r *rig) converse(server string) {
 			if err != nil {
 				return err
 			}
-			go func() {
+			go r.far.Do(func() error {
 				_, _ = accepted.Write(make([]byte, 300_000))
-				_ = accepted.Close()
-			}()
+				return accepted.Close()
+			})
 			_, udpErr = udp.Write(make([]byte, 3000)) // in fragments
 			_, clientErr = io.Copy(io.Discard, client)
 			if err := errors.Join(udpErr, clientErr, udp.Close(), client.Close()); err != nil {
@@ -244,6 +244,24 @@ func TestLiveCountsAndPlacesDrops(t *testing.T) {
 		if read += next - first; next == sent || next == first || dropped != uint64(sent-read) || r.live.Stats()[0].Packets != uint64(read) {
 			t.Fatalf("read %d of %d, with %d drops: %+v", read, sent, dropped, r.live.Stats())
 		}
+	}
+}
+
+func TestLiveTakesAStrayDropForNoHole(t *testing.T) {
+	r := newRig(t)
+	name := r.join()
+	r.open(LiveConfig{Interfaces: []string{name}, BufferMiB: 1})
+	send, sent, next := r.near.Sender(name), 0, 0
+	for range 6 { // twice round the ring
+		for range 1000 {
+			send(numbered(sent))
+			sent++
+		}
+		r.live.rings[0].dropped = true
+		r.catchUp(inSequence(t, &next))
+	}
+	if next != sent || r.stream.Resumed != 0 {
+		t.Errorf("read %d of %d, and resumed at %v", next, sent, r.stream.Resumed.UTC())
 	}
 }
 

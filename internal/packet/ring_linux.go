@@ -242,14 +242,15 @@ func (r *ring) take(frame *Frame) {
 	}
 }
 
-// release gives the kernel the n oldest blocks. It drops frames only while it
-// waits for the oldest, so any that it dropped belong just before that block's next filling.
+// release gives the kernel the n oldest blocks. What it dropped while it waited for the oldest belongs just before that block's
+// next filling. With room to spare it drops only a frame that meets its timer, which is no hole: so many would hide real loss.
 func (r *ring) release(n int) {
 	for i := range n {
 		atomic.StoreUint32(&r.header(i).Num_pkts, 0) // for expectsBlock, since a kernel that waits clears it late
 		atomic.StoreUint32(&r.header(i).Block_status, unix.TP_STATUS_KERNEL)
 	}
 	r.count()
+	r.dropped = r.dropped && (n == r.blocks() || r.isOurs(r.blocks()-1))
 	r.followsHole[r.oldest] = r.dropped
 	r.dropped = r.dropped && r.isOurs(n-1) // it has filled them already, and may have dropped more
 	r.oldest, r.held = r.index(n), r.held-n

@@ -29,6 +29,27 @@ func inNamespace(name string, f func() error) (err error) {
 			err = errors.Join(err, homeErr)
 		}
 	}()
+	return onOneCore(f)
+}
+
+// onOneCore keeps senders on the core of a ring's timer. The kernel drops
+// a frame that comes on another core just as the timer hands a block over.
+func onOneCore(f func() error) (err error) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var allowed, first unix.CPUSet
+	if err := unix.SchedGetaffinity(0, &allowed); err != nil {
+		return err
+	}
+	core := 0
+	for !allowed.IsSet(core) {
+		core++
+	}
+	first.Set(core)
+	if err := unix.SchedSetaffinity(0, &first); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, unix.SchedSetaffinity(0, &allowed)) }()
 	return f()
 }
 
@@ -48,8 +69,12 @@ func (n *Namespace) Sender(name string) func(frame []byte) {
 		return unix.Bind(socket, &unix.SockaddrLinklayer{Ifindex: link.Index})
 	})
 	return func(frame []byte) {
-		_, _ = unix.GetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_ERROR)                     // forgets that the link was down
-		if _, err := unix.Write(socket, frame); err != nil && !errors.Is(err, unix.ENOBUFS) { // which is of the far end
+		_, _ = unix.GetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_ERROR) // forgets that the link was down
+		err := onOneCore(func() error {
+			_, err := unix.Write(socket, frame)
+			return err
+		})
+		if err != nil && !errors.Is(err, unix.ENOBUFS) { // which is of the far end
 			n.tb.Errorf("sending on %s: %v", name, err)
 		}
 	}
