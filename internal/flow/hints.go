@@ -21,7 +21,7 @@ const (
 type hintKey struct {
 	owner  subscriber.Key
 	server packet.Address
-	port   uint16
+	port   uint64 // so wide that the key has no padding, and is hashed in one piece
 }
 
 var hintSeed = maphash.MakeSeed()
@@ -70,7 +70,7 @@ func (h *hints) advance(now packet.Time) {
 }
 
 func (f *Flow) serverKey() hintKey { return hintKey{owner: f.owner.Key(), server: f.up.Dst} }
-func (f *Flow) portKey() hintKey   { return hintKey{owner: f.owner.Key(), port: f.up.SrcPort} }
+func (f *Flow) portKey() hintKey   { return hintKey{owner: f.owner.Key(), port: uint64(f.up.SrcPort)} }
 
 func (h *hints) resolve(asker subscriber.Key, answer *sniff.DNSMessage) {
 	for _, address := range answer.Addresses {

@@ -39,6 +39,7 @@ type Meter struct {
 	observe   func() Observer
 	flows     flowTable
 	order     []*Flow // by start; ended flows stay until the next sweep
+	grown     int     // no flow before this place in order is lone
 	visited   []*Flow
 	lone      int
 	lines     map[subscriber.Key]*line
@@ -173,17 +174,17 @@ func (m *Meter) end(f *Flow, now packet.Time) {
 	}
 }
 
-// sweep visits the open flows that are wanted, oldest first, and recycles those that have ended.
-func (m *Meter) sweep(wanted func(*Flow) bool, visit func(*Flow)) {
+// sweep visits the open flows that are wanted in a part of the order, and recycles those that have ended. It returns where that part ends now.
+func (m *Meter) sweep(from, to int, wanted func(*Flow) bool, visit func(*Flow)) (end int) {
 	m.visited = m.visited[:0]
-	for _, f := range m.order {
+	for _, f := range m.order[from:to] {
 		if !f.ended && wanted(f) {
 			m.visited = append(m.visited, f)
 		}
 	}
 	m.fetcher.visit(m.visited, visit)
 	clear(m.visited)
-	m.order = slices.DeleteFunc(m.order, func(f *Flow) bool {
+	end = from + len(slices.DeleteFunc(m.order[from:to], func(f *Flow) bool {
 		if !f.ended {
 			return false
 		}
@@ -194,7 +195,9 @@ func (m *Meter) sweep(wanted func(*Flow) bool, visit func(*Flow)) {
 		*f = Flow{}
 		m.spareFlows.Put(f)
 		return true
-	})
+	}))
+	m.order = slices.Delete(m.order, end, to)
+	return end
 }
 
 // Advance ends the slices that were over Patience ago, and the flows that have been silent too long.
@@ -204,7 +207,8 @@ func (m *Meter) Advance(now packet.Time) {
 	maps.DeleteFunc(m.lookups, func(_ uint64, l lookup) bool { return now.Sub(l.answered) > freshLookup || now < l.asked })
 	m.flows.shrink()
 	isDue := func(f *Flow) bool { return f.slice != nil || now < f.Last || now >= f.wake }
-	m.sweep(isDue, func(f *Flow) {
+	m.grown = 0
+	m.sweep(0, len(m.order), isDue, func(f *Flow) {
 		if f.expired(now) {
 			m.end(f, now)
 			return
@@ -237,33 +241,34 @@ func (m *Meter) Load() Load { return Load{Flows: m.flows.size, Lone: m.lone} }
 
 // Trim ends flows early if the load is over limit, and returns how many. The oldest flows
 // of one packet go first, so that a scan displaces nothing real; then the longest silent.
-// It trims an eighth further than it must, so that a sweep is rare.
+// A full table is trimmed an eighth further than it must be, so that sorting is rare.
 func (m *Meter) Trim(limit Load, now packet.Time) (evicted int) {
-	before := m.flows.size
-	keep := Load{Flows: before, Lone: m.lone}
+	before, keep := m.flows.size, m.flows.size
 	if before > limit.Flows {
-		keep.Flows = limit.Flows - limit.Flows/8
+		keep = limit.Flows - limit.Flows/8
 	}
-	if m.lone > limit.Lone {
-		keep.Lone = limit.Lone - limit.Lone/8
-	}
-	if keep == m.Load() {
-		return 0
-	}
-	wanted := max(m.lone-keep.Lone, before-keep.Flows)
-	m.sweep(func(f *Flow) bool {
-		if wanted == 0 || !f.lone {
-			return false
-		}
-		wanted--
-		return true
-	}, func(f *Flow) { m.end(f, now) })
-	if excess := m.flows.size - keep.Flows; excess > 0 {
-		bySilence := slices.Clone(m.order)
+	m.endLone(min(max(m.lone-limit.Lone, before-keep), m.lone), now)
+	if m.flows.size > keep {
+		bySilence := slices.DeleteFunc(slices.Clone(m.order), func(f *Flow) bool { return f.ended })
 		slices.SortStableFunc(bySilence, func(a, b *Flow) int { return cmp.Compare(a.Last, b.Last) })
-		for _, f := range bySilence[:excess] {
+		for _, f := range bySilence[:m.flows.size-keep] {
 			m.end(f, now)
 		}
+		m.grown = m.sweep(0, len(m.order), func(*Flow) bool { return false }, nil)
 	}
 	return before - m.flows.size
+}
+
+// endLone ends the oldest flows of one packet. It looks at no others twice, so a scan can be trimmed a little at a time.
+func (m *Meter) endLone(count int, now packet.Time) {
+	if count <= 0 {
+		return
+	}
+	to := m.grown
+	for ; count > 0; to++ {
+		if f := m.order[to]; f.lone && !f.ended {
+			count--
+		}
+	}
+	m.grown = m.sweep(m.grown, to, func(f *Flow) bool { return f.lone }, func(f *Flow) { m.end(f, now) })
 }

@@ -215,6 +215,23 @@ func TestScanDisplacesNoRealFlow(t *testing.T) {
 	}
 }
 
+func TestScanIsTrimmedFromItsOldestOn(t *testing.T) {
+	var c synth.Capture
+	for i := range 100 { // every third flow has two packets
+		client, _ := c.Link(fmt.Sprintf("10.0.0.1:%d", 40000+i), serverAddress)
+		if client.Datagram(time.Duration(i)*time.Millisecond, nil); i%3 == 0 {
+			client.Datagram(time.Second, []byte("more"))
+		}
+	}
+	r := newRig().play(&c)
+	for _, step := range []struct{ lone, evicted, lastPort int }{{60, 6, 40008}, {60, 0, 40008}, {59, 1, 40010}, {0, 59, 40098}} {
+		evicted := r.Trim(Load{Flows: 100, Lone: step.lone}, r.now)
+		if last := r.results[len(r.results)-1].client; evicted != step.evicted || int(last.Port()) != step.lastPort || r.Load() != (Load{34 + step.lone, step.lone}) {
+			t.Fatalf("%+v: %d evicted up to %v, which leaves %+v", step, evicted, last, r.Load())
+		}
+	}
+}
+
 func TestNames(t *testing.T) {
 	const resolved = "resolved.example"
 	for _, test := range []struct{ name, asker, greeting, want string }{

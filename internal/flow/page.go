@@ -69,7 +69,7 @@ type pageTimer struct {
 
 // timeLookup keeps its own questions, since an answer that comes after Patience is still what the subscriber waited for.
 func (f *Flow) timeLookup(p *packet.Packet, message *sniff.DNSMessage) {
-	id := hintKey{owner: f.owner.Key(), server: f.up.Dst, port: message.ID}.id() ^ uint64(f.up.SrcPort) ^ 1<<63
+	id := hintKey{owner: f.owner.Key(), server: f.up.Dst, port: uint64(message.ID)}.id() ^ uint64(f.up.SrcPort) ^ 1<<63
 	question, wasAsked := f.meter.lookups[id]
 	switch {
 	case !message.Response && !wasAsked && p.Src == f.up.Src:

@@ -88,8 +88,8 @@ func (b *batch) fairLimit(total int, count func(flow.Load) int) int {
 		loads[i] = count(b.shards[i].load)
 		sum += loads[i]
 	}
-	if sum <= total {
-		return total
+	if sum <= total { // the whole total would let a scan swell and be cut in bursts, each of which one core must write
+		return slices.Max(loads[:]) + total - sum
 	}
 	slices.Sort(loads[:])
 	for i, load := range loads {

@@ -127,7 +127,8 @@ func (s *scheduler) write(b *batch) error {
 	}
 	for few := range slices.Chunk(s.records, 16) {
 		for _, r := range few { // wait for their cache lines together, as the meter does
-			s.fetched += uint64(r.Period) + uint64(r.Service) + r.Loss[flow.Up][flow.Access].All + r.Missed + uint64(r.MinRTT) + r.DNSQueries.All
+			s.fetched += uint64(r.Period) + uint64(r.Client.Port()) + uint64(r.Service) + uint64(r.Began) +
+				uint64(r.First) + r.Delivery[flow.Up].Bytes + r.Loss[flow.Up][flow.Access].All + r.Missed + uint64(r.MinRTT) + r.DNSQueries.All
 		}
 		for _, r := range few {
 			if err := s.sink.Add(r.Record); err != nil {

@@ -40,9 +40,11 @@ type domain struct {
 	patterns []pattern
 }
 
-type portKey struct {
-	protocol packet.Protocol
-	port     uint16
+// A portKey is one word, which a map finds faster than a pair.
+type portKey uint32
+
+func keyOf(protocol packet.Protocol, port uint16) portKey {
+	return portKey(protocol)<<16 | portKey(port)
 }
 
 // A Catalogue knows applications by name, address, protocol and port. Once read it is safe for concurrent use.
@@ -50,13 +52,13 @@ type Catalogue struct {
 	domains   map[string]domain
 	words     map[string]*entry
 	networks  bart.Table[*entry]
-	protocols map[sniff.Protocol]*entry
+	protocols [256]*entry // by sniff.Protocol
 	ports     map[portKey]*entry
 }
 
 // NewCatalogue returns the built-in catalogue.
 func NewCatalogue() (*Catalogue, error) {
-	c := &Catalogue{domains: map[string]domain{}, words: map[string]*entry{}, protocols: map[sniff.Protocol]*entry{}, ports: map[portKey]*entry{}}
+	c := &Catalogue{domains: map[string]domain{}, words: map[string]*entry{}, ports: map[portKey]*entry{}}
 	return c, c.Extend(table.Source{Name: "the built-in catalogue", In: strings.NewReader(builtIn)})
 }
 
@@ -129,7 +131,7 @@ func (c *Catalogue) addPorts(protocol packet.Protocol, ports string, e *entry) e
 		return errors.New("not a port or a range of ports; write it like tcp/5222 or udp/27000-27100")
 	}
 	for port := low; port <= high; port++ {
-		c.ports[portKey{protocol, uint16(port)}] = e
+		c.ports[keyOf(protocol, uint16(port))] = e
 	}
 	return nil
 }
@@ -183,9 +185,9 @@ func (c *Catalogue) byWord(name string) *entry {
 
 // byPort tries the client's port only if it is the lower, as it is where the subscriber runs the server.
 func (c *Catalogue) byPort(protocol packet.Protocol, client, server uint16) *entry {
-	e := c.ports[portKey{protocol, server}]
+	e := c.ports[keyOf(protocol, server)]
 	if e == nil && client < server {
-		return c.ports[portKey{protocol, client}]
+		return c.ports[keyOf(protocol, client)]
 	}
 	return e
 }

@@ -53,6 +53,7 @@ type alignedWriter struct {
 	held    [][]shownCell
 	rows    int
 	line    []byte
+	minute  minute
 }
 
 func newAlignedWriter(out *bufio.Writer, columns []Column, target Target) *alignedWriter {
@@ -102,6 +103,9 @@ func (w *alignedWriter) show(cell Cell, column Column) string {
 		return strconv.FormatFloat(cell.number(), 'f', column.Decimals, 64)
 	case column.Kind == TimeKind && w.target.Terminal:
 		return time.UnixMicro(int64(cell.bits)).UTC().Format(time.RFC3339)
+	case column.Kind == TimeKind:
+		w.line = w.minute.appendTime(w.line[:0], cell)
+		return string(w.line)
 	}
 	w.line = cell.appendValue(w.line[:0], column.Kind)
 	return string(w.line)

@@ -62,6 +62,9 @@ func Number(v float64) Cell {
 
 // Rounded is Number, to some decimals.
 func Rounded(v float64, decimals int) Cell {
+	if math.IsNaN(v) {
+		return Cell{}
+	}
 	scale := math.Pow10(decimals)
 	return Number(math.Round(v*scale) / scale)
 }
@@ -88,20 +91,32 @@ func (c Cell) Float(kind Kind) float64 {
 
 func (c Cell) number() float64 { return math.Float64frombits(c.bits) }
 
-// appendValue appends a filled cell that is not text.
+// appendValue appends a filled cell that is neither text nor a time.
 func (c Cell) appendValue(b []byte, kind Kind) []byte {
 	switch kind {
 	case IntegerKind:
 		return strconv.AppendUint(b, c.bits, 10)
 	case TruthKind:
 		return strconv.AppendBool(b, c.bits != 0)
-	case NumberKind:
-		return appendNumber(b, c.number())
 	}
-	// Always six decimals, so that times sort as text. The layout that says so is three times slower.
-	t := time.UnixMicro(int64(c.bits)).UTC()
-	b = t.AppendFormat(b, time.RFC3339)
-	return append(appendMillionths(b[:len(b)-1], uint64(t.Nanosecond()/1e3)), 'Z')
+	return appendNumber(b, c.number())
+}
+
+// A minute keeps the text that the times in it share, since a column's next time is most often in the same one.
+type minute struct {
+	start int64 // microseconds
+	text  []byte
+}
+
+// appendTime always gives six decimals, so that times sort as text.
+func (m *minute) appendTime(b []byte, c Cell) []byte {
+	if t := int64(c.bits); m.text == nil || uint64(t-m.start) >= 60e6 {
+		start := time.UnixMicro(t).UTC().Truncate(time.Minute)
+		m.start, m.text = start.UnixMicro(), start.AppendFormat(m.text[:0], time.RFC3339)
+		m.text = m.text[:len(m.text)-len("00Z")]
+	}
+	past := uint64(int64(c.bits) - m.start)
+	return append(appendMillionths(append(append(b, m.text...), '0'+byte(past/1e7), '0'+byte(past/1e6%10)), past%1e6), 'Z')
 }
 
 // appendNumber is strconv.AppendFloat with the fewest digits, and faster for the rounded values that results hold.

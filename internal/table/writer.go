@@ -77,13 +77,14 @@ func (t Target) NewWriter(columns []Column) Writer {
 type csvWriter struct {
 	out     *bufio.Writer
 	columns []Column
+	minutes []minute // by column
 	line    []byte
 }
 
 func newCSVWriter(out *bufio.Writer, columns []Column) *csvWriter {
 	header := &csvWriter{out: out, columns: make([]Column, len(columns))}
 	_ = header.Write(names(columns))
-	return &csvWriter{out: out, columns: columns}
+	return &csvWriter{out: out, columns: columns, minutes: make([]minute, len(columns))}
 }
 
 func names(columns []Column) []Cell {
@@ -103,6 +104,8 @@ func (w *csvWriter) Write(row []Cell) error {
 			b = appendCSVText(b, cell.text)
 		case kind == IntegerKind && cell.bits < 10:
 			b = append(b, '0'+byte(cell.bits))
+		case kind == TimeKind:
+			b = w.minutes[i].appendTime(b, *cell)
 		default:
 			b = cell.appendValue(b, kind)
 		}
@@ -152,13 +155,14 @@ type jsonWriter struct {
 	out     *bufio.Writer
 	columns []Column
 	keys    [][]byte
+	minutes []minute
 	isArray bool
 	rows    int
 	line    []byte
 }
 
 func newJSONWriter(out *bufio.Writer, columns []Column, isArray bool) *jsonWriter {
-	w := &jsonWriter{out: out, columns: columns, isArray: isArray}
+	w := &jsonWriter{out: out, columns: columns, minutes: make([]minute, len(columns)), isArray: isArray}
 	for _, column := range columns {
 		w.keys = append(w.keys, append(appendJSONText(nil, column.Name), ':'))
 	}
@@ -190,7 +194,7 @@ func (w *jsonWriter) Write(row []Cell) error {
 		case kind == TextKind:
 			b = appendJSONText(b, cell.text)
 		case kind == TimeKind:
-			b = append(cell.appendValue(append(b, '"'), kind), '"')
+			b = append(w.minutes[i].appendTime(append(b, '"'), cell), '"')
 		default:
 			b = cell.appendValue(b, kind)
 		}

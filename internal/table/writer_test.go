@@ -97,3 +97,18 @@ func TestNumbersAreWrittenAsStrconvDoes(t *testing.T) {
 		}
 	})
 }
+
+func TestTimesAreSpeltAsTheLibraryDoes(t *testing.T) {
+	testenv.Property(t, func(t *rapid.T) {
+		const century = 100 * 365 * 86400e6
+		at, want := time.UnixMicro(rapid.Int64Range(-century, 2*century).Draw(t, "start")).UTC(), "at\n"
+		var rows [][]Cell
+		for _, step := range rapid.SliceOf(rapid.Int64Range(-90e6, 90e6)).Draw(t, "steps") {
+			at = at.Add(time.Duration(step) * time.Microsecond)
+			rows, want = append(rows, []Cell{Time(at)}), want+at.Format("2006-01-02T15:04:05.000000Z\n")
+		}
+		if got := written(Target{Format: CSV}, []Column{{Name: "at", Kind: TimeKind}}, rows); got != want {
+			t.Fatalf("got %s, want %s", got, want)
+		}
+	})
+}

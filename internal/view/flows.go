@@ -1,7 +1,9 @@
 package view
 
 import (
+	"net/netip"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/qoescope/qoescope/internal/flow"
@@ -17,6 +19,18 @@ type flows struct {
 	interval time.Duration
 	features bool
 	row      []table.Cell
+	texts    strings.Builder // of addresses, which so share one allocation
+}
+
+func (v *flows) spell(address netip.Addr) string {
+	const longest, shared = 64, 4096
+	if v.texts.Cap()-v.texts.Len() < longest {
+		v.texts.Reset()
+		v.texts.Grow(shared)
+	}
+	start := v.texts.Len()
+	v.texts.Write(address.AppendTo(make([]byte, 0, longest)))
+	return v.texts.String()[start:]
 }
 
 func flowColumns() []table.Column {
@@ -49,13 +63,13 @@ func Flows(target table.Target, interval time.Duration, features bool) View {
 }
 
 func (v *flows) Add(r *pipeline.Record) error {
-	client := r.Client.Addr().String()
+	client := v.spell(r.Client.Addr())
 	owner := client
 	if !r.Subscriber.IsAddress(r.Client.Addr()) {
 		owner = r.Subscriber.String()
 	}
 	row := append(appendSpan(v.row[:0], r.Slice, r.Period, v.interval),
-		table.Text(owner), table.Text(client), portCell(r.Protocol, r.Client.Port()), table.Text(r.Server.Addr().String()), portCell(r.Protocol, r.Server.Port()))
+		table.Text(owner), table.Text(client), portCell(r.Protocol, r.Client.Port()), table.Text(v.spell(r.Server.Addr())), portCell(r.Protocol, r.Server.Port()))
 	row = append(appendMeasures(appendVerdict(row, r.Protocol, r.Name, r.Verdict), r.Slice, r.Tally), table.Text(r.Subscriber.Group()))
 	if v.features {
 		for _, value := range r.Features.Vector() {
