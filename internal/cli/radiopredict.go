@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -67,19 +69,32 @@ func (p *radioPrediction) run(cmd *cobra.Command, paths []string) error {
 		note(cmd, "%s learnt from %s", p.modelPath, from)
 	}
 	p.out.outlivesSignals = p.interval > 0
-	return p.out.write(append(p.files(paths), p.modelPath), func(target table.Target) error {
+	var late error
+	err = p.out.write(append(p.files(paths), p.modelPath), func(target table.Target) error {
 		scores, predict := view.NewSessionScores(target), p.whole
 		if p.interval > 0 {
 			predict = p.live
 		}
-		if err := predict(cmd, paths, model, options, scores); err != nil {
+		hasRows := false
+		err := predict(cmd, paths, model, options, func(predictions []radio.Prediction) error {
+			hasRows = hasRows || len(predictions) > 0
+			return scores.Add(predictions)
+		})
+		if err != nil && (!hasRows || !slices.ContainsFunc(paths, isPipe)) {
 			return err
 		}
+		late = err // what came through a pipe can't be rated again, so its rows are kept
 		return scores.Close()
 	})
+	return cmp.Or(err, late)
 }
 
-func (p *radioPrediction) whole(cmd *cobra.Command, paths []string, model *radio.Model, options radio.Options, scores view.SessionScores) error {
+func isPipe(path string) bool {
+	info, err := os.Stat(path)
+	return path == standardStream || err == nil && !info.Mode().IsRegular()
+}
+
+func (p *radioPrediction) whole(cmd *cobra.Command, paths []string, model *radio.Model, options radio.Options, emit func([]radio.Prediction) error) error {
 	g := model.NewLog(options)
 	if err := p.fill(cmd, g, paths, false); err != nil {
 		return err
@@ -88,16 +103,16 @@ func (p *radioPrediction) whole(cmd *cobra.Command, paths []string, model *radio
 	if warnAll(cmd, g.Warnings); err != nil {
 		return err
 	}
-	return scores.Add(predictions)
+	return emit(predictions)
 }
 
 // live takes an interrupt for the end of its input, since a stream has no other.
-func (p *radioPrediction) live(cmd *cobra.Command, paths []string, model *radio.Model, options radio.Options, scores view.SessionScores) error {
+func (p *radioPrediction) live(cmd *cobra.Command, paths []string, model *radio.Model, options radio.Options, emit func([]radio.Prediction) error) error {
 	ctx, stop := untilInterrupted(cmd)
 	defer stop()
 	stream := radio.Stream{
 		Model: model, Options: options, Interval: p.interval, Window: cmp.Or(p.window, max(model.Length, p.interval)),
-		Emit: scores.Add, Warn: func(warning string) { warn(cmd, "%s", warning) },
+		Emit: emit, Warn: func(warning string) { warn(cmd, "%s", warning) },
 	}
 	note(cmd, "every %v, each session is rated by its last %v", stream.Interval, stream.Window)
 	for _, path := range paths {

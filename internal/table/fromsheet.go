@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bufio"
 	"bytes"
+	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
@@ -12,13 +13,14 @@ import (
 	"strings"
 
 	"github.com/xuri/excelize/v2"
+	"golang.org/x/net/html/charset"
 )
 
 const unreadableBook = "not a readable xlsx workbook (%w); save it as xlsx or CSV, or unzip it"
 
 var errLongCell = fmt.Errorf("a cell is over the limit of %d MiB; shorten it", maxRowSize>>20)
 
-// checkParts unpacks a workbook without keeping it, since excelize takes a damaged part for a shorter one, and holds a cell of any size.
+// checkParts unpacks a workbook without keeping it, since excelize takes a damaged or malformed part for a shorter one, and holds a cell of any size.
 func checkParts(whole []byte) error {
 	archive, err := zip.NewReader(bytes.NewReader(whole), int64(len(whole)))
 	if err != nil {
@@ -33,20 +35,50 @@ func checkParts(whole []byte) error {
 	}
 	for _, part := range archive.File {
 		if strings.HasSuffix(part.Name, ".xml") {
-			if err := checkPart(part); err != nil {
+			if err := checkPart(part, checkLengths); err != nil {
 				return err
+			}
+		}
+		if strings.Contains(part.Name, "worksheets/") && strings.HasSuffix(part.Name, ".xml") {
+			if err := checkPart(part, checkSyntax); err != nil {
+				return fmt.Errorf("%q: %w", part.Name, err)
 			}
 		}
 	}
 	return nil
 }
 
-func checkPart(part *zip.File) error {
+func checkPart(part *zip.File, check func(io.Reader) error) error {
 	in, err := part.Open()
 	if err != nil {
 		return err
 	}
 	defer func() { _ = in.Close() }() // it was only read
+	return check(in)
+}
+
+func checkSyntax(in io.Reader) error {
+	const deepest = 100
+	decoder := xml.NewDecoder(in)
+	decoder.CharsetReader = charset.NewReaderLabel
+	for depth := 0; depth <= deepest; {
+		token, err := decoder.Token()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		switch token.(type) {
+		case xml.StartElement:
+			depth++
+		case xml.EndElement:
+			depth--
+		}
+	}
+	return fmt.Errorf("its XML nests deeper than the limit of %d", deepest)
+}
+
+func checkLengths(in io.Reader) error {
 	text := bufio.NewScanner(in)
 	text.Buffer(nil, maxRowSize)
 	text.Split(func(data []byte, _ bool) (int, []byte, error) { return bytes.LastIndexByte(data, '<') + 1, nil, nil })

@@ -83,6 +83,7 @@ func zipped(content string, declared uint64) string {
 }
 
 func TestTablesJustPastALimitAreRefused(t *testing.T) {
+	const badSheet = `not a readable xlsx workbook ("xl/worksheets/sheet1.xml": `
 	long := strings.Repeat("x", maxRowSize+sampleSize)
 	for name, test := range map[string]struct{ file, want string }{
 		"a title":           {strings.Repeat("A title\n", maxTitleLines+1) + clean, errLongTitle.Error()},
@@ -93,6 +94,9 @@ func TestTablesJustPastALimitAreRefused(t *testing.T) {
 		"a workbook's size": {zipped("<a/>", maxWholeSize+1), errTooLarge.Error()},
 		"a workbook's cell": {zipped("<t>"+long+"</t>", 0), errLongCell.Error()},
 		"a damaged sheet":   {strings.Replace(zipped("<v>1234</v>", 0), "1234", "1334", 1), "not a readable xlsx workbook (zip: checksum error)"},
+		"a bare ampersand":  {zipped("<row><t>R&D</t></row>", 0), badSheet + "XML syntax error on line 1"},
+		"half a sheet":      {zipped("<sheetData><row></row>", 0), badSheet + "XML syntax error on line 1: unexpected EOF"},
+		"a sheet's depth":   {zipped(strings.Repeat("<a>", 101), 0), badSheet + "its XML nests deeper than the limit of 100"},
 		"a Parquet footer":  {"PAR1\xf0\xff\xff\xffPAR1", "not a readable Parquet file"},
 		"a quoted cell":     {clean + "d," + long[:5000], `line 5, column rate_kbps: "` + long[:200] + `…" is not a number`},
 	} {
