@@ -35,7 +35,10 @@ func middleOf(bucket uint64) time.Duration {
 func (h *Histogram) Add(d time.Duration, weight uint64) { h.AddToBucket(bucketOf(d), weight) }
 
 // AddToBucket counts in one of those that Buckets gives.
-func (h *Histogram) AddToBucket(bucket, count uint64) {
+func (h *Histogram) AddToBucket(bucket, count uint64) { h.add(bucket, count) }
+
+// add returns the bucket's place.
+func (h *Histogram) add(bucket, count uint64) int {
 	at := 0
 	for n := len(h.entries); n > 0; n /= 2 { // a binary search without branches, which would be mispredicted
 		_, isBelow := bits.Sub64(h.entries[at+n/2], bucket<<countBits, 0)
@@ -43,18 +46,29 @@ func (h *Histogram) AddToBucket(bucket, count uint64) {
 	}
 	if at < len(h.entries) && h.entries[at]>>countBits == bucket {
 		h.entries[at] += count
-		return
+		return at
 	}
 	if h.entries == nil {
 		h.entries = make([]uint64, 0, 4)
 	}
 	h.entries = slices.Insert(h.entries, at, bucket<<countBits|count)
+	return at
 }
 
 // Merge adds other's counts to h.
 func (h *Histogram) Merge(other *Histogram) {
+	if len(h.entries) == 0 {
+		h.entries = append(h.entries, other.entries...)
+		return
+	}
+	next := 0
 	for bucket, count := range other.Buckets {
-		h.AddToBucket(bucket, count)
+		if next < len(h.entries) && h.entries[next]>>countBits == bucket { // as most often in a sum of many
+			h.entries[next] += count
+		} else {
+			next = h.add(bucket, count)
+		}
+		next++
 	}
 }
 

@@ -41,7 +41,9 @@ func (c *cluster) translate(query SQL, seen *snapshot) SQL {
 	}), query.Args}
 }
 
-func (*cluster) Search(column string, ids []int64) SQL { return oneOf(column, ids) }
+func (*cluster) Search(column string, ids []int64, rowsWith func(where ...SQL) SQL) SQL {
+	return rowsWith(oneOf(column, ids))
+}
 
 func (*cluster) totals(d Dimension, segments []segment, where []SQL) SQL {
 	parts := make([]SQL, len(segments))

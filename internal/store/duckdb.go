@@ -3,7 +3,6 @@
 package store
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"database/sql"
@@ -156,18 +155,21 @@ func (d *duck) Query(ctx context.Context, query SQL, into []any, each func() err
 	return d.explain(scan(rows, err, into, each))
 }
 
-// Search avoids a list after IN, which DuckDB turns into a join that first reads all columns of all rows. This is done in
-// the scan. A set of the ids' last bits spares most rows the comparison with each.
-func (*duck) Search(column string, ids []int64) SQL {
-	const mostSearched, mask = 400, 1<<13 - 1
-	if len(ids) == 1 || len(ids) > mostSearched {
-		return oneOf(column, ids)
+// Search joins to the ids, since a list after IN first reads all columns of all rows. The join can hand its scans
+// only a few, so for more a set of their last bits sifts the rows there. That is in hex, because planning copies it often.
+func (*duck) Search(column string, ids []int64, rowsWith func(where ...SQL) SQL) SQL {
+	const fewestSifted, mostSifted, mask = 12, 2000, 1<<13 - 1
+	var sieve []SQL
+	if len(ids) == 1 {
+		return rowsWith(oneOf(column, ids))
+	} else if len(ids) >= fewestSifted && len(ids) <= mostSifted {
+		var set [(mask + 1) / 8]byte
+		for _, id := range ids {
+			set[id&mask/8] |= 0x80 >> (id & 7)
+		}
+		sieve = append(sieve, sqlf("get_bit(from_hex('%x')::BIT, (%s & %d)::INT) = 1", set, column, mask))
 	}
-	set := bytes.Repeat([]byte{'0'}, mask+1)
-	for _, id := range ids {
-		set[id&mask] = '1'
-	}
-	return sqlf("CASE WHEN get_bit('%s'::BIT, (%s & %d)::INT) = 1 THEN list_contains([%s], %[2]s) ELSE false END", set, column, mask, listOf(ids))
+	return rowsWith(sieve...).and(sqlf("%s IN (SELECT unnest([%s]::BIGINT[]))", column, listOf(ids)))
 }
 
 func (*duck) IsShared() bool                                      { return false }

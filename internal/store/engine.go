@@ -17,8 +17,8 @@ type Engine interface {
 	Reader
 	// IsShared says that other processes write to it too.
 	IsShared() bool
-	// Search is oneOf, in the form that finds a few rows among millions fastest.
-	Search(column string, ids []int64) SQL
+	// Search is rowsWith(oneOf(column, ids)), in the form that finds a few rows among millions fastest.
+	Search(column string, ids []int64, rowsWith func(where ...SQL) SQL) SQL
 	// totals and slices return what follows FROM, up to the end of a condition.
 	totals(d Dimension, segments []segment, where []SQL) SQL
 	slices(s span, where []SQL) SQL

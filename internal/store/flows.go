@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 
 	"github.com/qoescope/qoescope/internal/packet"
 	"github.com/qoescope/qoescope/internal/service"
@@ -28,7 +29,8 @@ func (s *Store) Flows(ctx context.Context, r Range, f Filter, network string, l 
 	if network != "" {
 		where = append(where, sqlf("network = %d", idOf(network)))
 	}
-	keys, err := s.rank(ctx, "flow", s.slicesIn(r, where...), l)
+	rowsWith := func(more ...SQL) SQL { return s.slicesIn(r, slices.Concat(where, more)...) }
+	keys, err := s.rank(ctx, "flow", rowsWith(), l)
 	if keys == nil {
 		return nil, err
 	}
@@ -36,7 +38,7 @@ func (s *Store) Flows(ctx context.Context, r Range, f Filter, network string, l 
 	var key int64
 	var one Flow
 	var m measures
-	query := s.slicesIn(r, append(where, s.engine.Search("flow", keys))...).around(
+	query := s.engine.Search("flow", keys, rowsWith).around(
 		"SELECT flow, max(name), max(client), min(server), min(client_port), min(server_port), min(protocol), max(domain), min(probe), max(model), max(app), min(service), min(source), "+merged+" FROM ", " GROUP BY flow")
 	into := m.after(&key, &one.Subscriber, &one.Client, &one.Server, &one.ClientPort, &one.ServerPort, &one.Protocol, &one.Domain, &one.Probe, &one.Model, &one.App, &one.Service, &one.Source)
 	err = s.engine.Query(ctx, query, into, func() error {

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/qoescope/qoescope/internal/flow"
+	"github.com/qoescope/qoescope/internal/packet"
 	"github.com/qoescope/qoescope/internal/pipeline"
 	"github.com/qoescope/qoescope/internal/radio"
 	"github.com/qoescope/qoescope/internal/service"
@@ -76,6 +78,29 @@ func TestWhatModelsReadAndWrite(t *testing.T) {
 		sizes, sizesErr := f.TierSizes(t.Context())
 		if f.must(errors.Join(ratedErr, tiersErr, sizesErr)); rated.Sub(noon).Abs() > time.Second || len(tiers) != 1 || tiers[0].Subscriber != "ann" || fmt.Sprint(sizes) != "[{low 1}]" {
 			t.Error(rated, tiers, sizes)
+		}
+	})
+}
+
+func TestAListOfAnyLengthHasEveryRow(t *testing.T) {
+	onEach(t, Retention{}, func(t *testing.T, f *fixture) {
+		const subscribers = 2100
+		b := new(Batch)
+		for i := range subscribers {
+			r := pipeline.Record{Period: packet.TimeOf(noon), Slice: &flow.Slice{Packets: [2]uint64{1}, Bytes: [2]uint64{uint64(subscribers - i)}}}
+			b.Add(&r, &Owner{Name: fmt.Sprint(i)}, Server{})
+		}
+		f.must(f.Save(t.Context(), b))
+		for _, limit := range []int{1, 5, 100, subscribers} { // each is searched for in another way
+			rows, _, err := f.List(t.Context(), Subscribers, always, Filter{}, Listing{Order: LargestFirst, Limit: limit})
+			if f.must(err); len(rows) != limit {
+				t.Fatalf("%d rows, want %d", len(rows), limit)
+			}
+			for i := range rows {
+				if rows[i].Name != fmt.Sprint(i) || rows[i].TotalBytes() != uint64(subscribers-i) {
+					t.Fatalf("row %d of %d is %s, with %d bytes", i, limit, rows[i].Name, rows[i].TotalBytes())
+				}
+			}
 		}
 	})
 }

@@ -170,6 +170,13 @@ func (t *Total) appendCounts(b []byte) []byte {
 func (t *Total) addCounts(text []byte) {
 	slice, own, histograms := t.Counters(), t.ownCounters(), t.histograms()
 	var tally [mos.TallyCounters]*uint64
+	// A long cell names each bucket many times, and finding one in a histogram costs more than all else.
+	const longCell, usualKeys = 2000, 3 * 768
+	var sums []uint64
+	if len(text) > longCell {
+		sums = make([]uint64, usualKeys)
+	}
+	addToBucket := func(key, count uint64) { histograms[key%3].AddToBucket(key/3, count) }
 	for len(text) > 0 {
 		var key, count uint64
 		key, text = cutNumber(text)
@@ -179,8 +186,10 @@ func (t *Total) addCounts(text []byte) {
 			tally = t.Tally.Counters()
 		}
 		switch {
+		case key-histogramKeys < uint64(len(sums)):
+			sums[key-histogramKeys] += count
 		case key >= histogramKeys:
-			histograms[(key-histogramKeys)%3].AddToBucket((key-histogramKeys)/3, count)
+			addToBucket(key-histogramKeys, count)
 		case key-tallyKeys < uint64(len(tally)):
 			*tally[key-tallyKeys] += count
 		case key-basisKeys < uint64(mos.Plan):
@@ -189,6 +198,11 @@ func (t *Total) addCounts(text []byte) {
 			*own[key-ownKeys] += count
 		case key < uint64(len(slice)):
 			*slice[key] += count
+		}
+	}
+	for key, count := range sums {
+		if count > 0 {
+			addToBucket(uint64(key), count)
 		}
 	}
 }

@@ -132,9 +132,10 @@ func (s *Store) gather(ctx context.Context, key string, rows SQL, rowOf func(key
 func (s *Store) List(ctx context.Context, d Dimension, asked Range, f Filter, l Listing) ([]Row, Range, error) {
 	st := s.currentState()
 	covered, segments := st.plan(asked.span(bySlice.seconds()), byDay)
+	rowsWith := func(more ...SQL) SQL { return s.rowsOf(d, segments, append(f.conditions(), more...)...) }
 	ids, err := []int64{idOf(f.Name)}, error(nil)
 	if f.Name == "" {
-		ids, err = s.rank(ctx, "id", s.rowsOf(d, segments, f.conditions()...), l)
+		ids, err = s.rank(ctx, "id", rowsWith(), l)
 	}
 	if err != nil || ids == nil {
 		return nil, covered.toRange(), err
@@ -143,19 +144,17 @@ func (s *Store) List(ctx context.Context, d Dimension, asked Range, f Filter, l 
 	for i, id := range ids {
 		places[id] = i
 	}
-	err = s.gather(ctx, "id", s.rowsOf(d, segments, append(f.conditions(), s.engine.Search("id", ids))...), func(id int64) *Row { return &rows[places[id]] })
+	err = s.gather(ctx, "id", s.engine.Search("id", ids, rowsWith), func(id int64) *Row { return &rows[places[id]] })
 	return slices.DeleteFunc(rows, func(r Row) bool { return r.Services == nil }), covered.toRange(), err
 }
 
 // Overview returns the total of all traffic, also with an error.
 func (s *Store) Overview(ctx context.Context, asked Range) (*Row, Range, error) {
-	rows, covered, err := s.List(ctx, Services, asked, Filter{}, Listing{Limit: int(service.Count)})
-	all := &Row{Services: map[service.Service]*Total{}}
-	for i := range rows {
-		all.Merge(&rows[i].Total)
-		maps.Copy(all.Services, rows[i].Services)
-	}
-	return all, covered, err
+	st, all := s.currentState(), &Row{Services: map[service.Service]*Total{}}
+	covered, segments := st.plan(asked.span(bySlice.seconds()), byDay)
+	err := s.gather(ctx, "id", s.rowsOf(Services, segments), func(int64) *Row { return all })
+	all.Name = ""
+	return all, covered.toRange(), err
 }
 
 // A Summary is a name's Brief.
