@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -22,6 +21,7 @@ type radioPrediction struct {
 	out              output
 	modelPath        string
 	interval, window time.Duration
+	hasReadPipe      bool
 }
 
 func newRadioPredict() *cobra.Command {
@@ -80,7 +80,7 @@ func (p *radioPrediction) run(cmd *cobra.Command, paths []string) error {
 			hasRows = hasRows || len(predictions) > 0
 			return scores.Add(predictions)
 		})
-		if err != nil && (!hasRows || !slices.ContainsFunc(paths, isPipe)) {
+		if err != nil && (!hasRows || !p.hasReadPipe) {
 			return err
 		}
 		late = err // what came through a pipe can't be rated again, so its rows are kept
@@ -91,7 +91,7 @@ func (p *radioPrediction) run(cmd *cobra.Command, paths []string) error {
 
 func isPipe(path string) bool {
 	info, err := os.Stat(path)
-	return path == standardStream || err == nil && !info.Mode().IsRegular()
+	return path == standardStream || err == nil && info.Mode()&os.ModeNamedPipe != 0
 }
 
 func (p *radioPrediction) whole(cmd *cobra.Command, paths []string, model *radio.Model, options radio.Options, emit func([]radio.Prediction) error) error {
@@ -116,6 +116,7 @@ func (p *radioPrediction) live(cmd *cobra.Command, paths []string, model *radio.
 	}
 	note(cmd, "every %v, each session is rated by its last %v", stream.Interval, stream.Window)
 	for _, path := range paths {
+		p.hasReadPipe = p.hasReadPipe || isPipe(path)
 		if err := p.read(path, func(src table.Source) error { return stream.Run(ctx, src) }); err != nil {
 			return err
 		}

@@ -16,6 +16,9 @@ const (
 	batchesInFlight = 3
 )
 
+// loneShare is the part of the table that flows of one packet may fill.
+const loneShare = 8
+
 // A step is what the shards do after a batch's packets.
 type step uint8
 
@@ -79,24 +82,35 @@ func (b *batch) openFlows() (flows int) {
 	return flows
 }
 
-// fairLimit returns the greatest limit for each shard that keeps all within total, going by the
-// loads that this batch saw on its last round. One busy shard may use what the others leave.
-func (b *batch) fairLimit(total int, count func(flow.Load) int) int {
+// limits keeps all shards within a number of flows, going by the loads that this batch saw on its last round.
+func (b *batch) limits(maxFlows int) flow.Load {
+	mostLone := max(maxFlows/loneShare, 1)
+	flows, isFull := b.fairLimit(maxFlows, func(l flow.Load) int { return l.Flows })
+	if !isFull { // the others may have ended their flows since
+		flows = maxFlows
+	}
+	// Lone flows get no such benefit, or a scan would swell and be cut in bursts, each of which one core must write.
+	lone, _ := b.fairLimit(mostLone, func(l flow.Load) int { return l.Lone })
+	return flow.Load{Flows: flows, Lone: lone}
+}
+
+// fairLimit returns the greatest limit for each shard that keeps all within total. One busy shard may use what the others leave.
+func (b *batch) fairLimit(total int, count func(flow.Load) int) (limit int, isFull bool) {
 	var loads [shardCount]int
 	sum := 0
 	for i := range loads {
 		loads[i] = count(b.shards[i].load)
 		sum += loads[i]
 	}
-	if sum <= total { // the whole total would let a scan swell and be cut in bursts, each of which one core must write
-		return slices.Max(loads[:]) + total - sum
+	if sum <= total {
+		return slices.Max(loads[:]) + total - sum, false
 	}
 	slices.Sort(loads[:])
 	for i, load := range loads {
 		if share := total / (shardCount - i); load > share {
-			return max(share, 1)
+			return max(share, 1), true
 		}
 		total -= load
 	}
-	return total
+	return total, true
 }

@@ -10,9 +10,6 @@ import (
 	"github.com/qoescope/qoescope/internal/packet"
 )
 
-// loneShare is the part of the table that flows of one packet may fill.
-const loneShare = 8
-
 const mostDrainSteps = 63
 
 // A reader decodes frames and deals them to the shards.
@@ -30,10 +27,7 @@ type reader struct {
 
 // fill reads until the batch is full or the clock ticks.
 func (r *reader) fill(b *batch) error {
-	b.limit = flow.Load{
-		Flows: b.fairLimit(r.config.MaxFlows, func(l flow.Load) int { return l.Flows }),
-		Lone:  b.fairLimit(max(r.config.MaxFlows/loneShare, 1), func(l flow.Load) int { return l.Lone }),
-	}
+	b.limit = b.limits(r.config.MaxFlows)
 	for i := range b.dealt {
 		b.dealt[i] = b.dealt[i][:0]
 	}

@@ -106,8 +106,10 @@ func (t *Table) drawCell(cell table.Cell, column table.Column, zone *time.Locati
 		drawn.Text = time.UnixMicro(int64(value)).In(zone).Format(time.DateTime)
 	case column.Kind == table.TimeKind:
 		drawn.Text, drawn.Class = Moment(time.UnixMicro(int64(value)), zone), "time"
+	case column.Kind == table.TruthKind && value != 0:
+		drawn.Text = "yes"
 	case column.Kind == table.TruthKind:
-		drawn.Text = map[bool]string{true: "yes", false: "no"}[value != 0]
+		drawn.Text = "no"
 	case slices.Contains(ownWords, column.Name) && !t.IsVerbatim:
 		drawn.Text = Words(cell.Text())
 	default:
@@ -139,8 +141,10 @@ func (t *Table) draw(zone *time.Location) (template.HTML, error) {
 		}
 		c := t.Columns[at]
 		drawn := drawnColumn{Link: Link{t.headingOf(c).text, t.Orders[name]}, IsNumber: c.Kind == table.IntegerKind || c.Kind == table.NumberKind}
-		if name == t.SortedBy {
-			drawn.Sort = map[bool]string{true: "ascending", false: "descending"}[name == "mos"]
+		if name == t.SortedBy && name == "mos" {
+			drawn.Sort = "ascending"
+		} else if name == t.SortedBy {
+			drawn.Sort = "descending"
 		}
 		columns = append(columns, drawn)
 		for i, row := range t.Rows {

@@ -2,6 +2,8 @@ package server
 
 import (
 	"context"
+	"maps"
+	"sync"
 	"time"
 
 	"github.com/qoescope/qoescope/internal/server/api"
@@ -12,6 +14,31 @@ type chore struct {
 	what  string
 	every time.Duration
 	do    func(context.Context) error
+}
+
+// problems are how the chores last ended.
+type problems struct {
+	mutex   sync.Mutex
+	byChore map[string]error
+}
+
+// note reports whether a chore has just begun to fail.
+func (p *problems) note(what string, err error) (isNew bool) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.byChore == nil {
+		p.byChore = map[string]error{}
+	}
+	isNew, p.byChore[what] = err != nil && p.byChore[what] == nil, err
+	return isNew
+}
+
+func (p *problems) current() map[string]error {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	failing := maps.Clone(p.byChore)
+	maps.DeleteFunc(failing, func(_ string, err error) bool { return err == nil })
+	return failing
 }
 
 func (s *Server) chores() []chore {
@@ -37,9 +64,7 @@ func (s *Server) chores() []chore {
 
 func (s *Server) repeat(ctx context.Context, c chore) {
 	for ticks := time.Tick(c.every); ctx.Err() == nil; {
-		if err := c.do(ctx); err == nil {
-			s.problems.Delete(c.what)
-		} else if _, wasKnown := s.problems.Swap(c.what, err); !wasKnown && ctx.Err() == nil {
+		if err := c.do(ctx); s.problems.note(c.what, err) && ctx.Err() == nil {
 			s.Log.Error(c.what+" failed", "cause", err)
 		}
 		select {

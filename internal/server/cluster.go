@@ -209,8 +209,7 @@ func (s *Server) addSpool(status *api.Status) error {
 	if status.Stored, status.Waiting, status.SpoolBytes = spool.Sent, status.Waiting+spool.Waiting, spool.Bytes; spool.Damaged > 0 {
 		status.Problems = append(status.Problems, fmt.Sprintf("%d files of %s are damaged, and their records are lost; check its disk, and remove them", spool.Damaged, s.folder.file(spoolName)))
 	}
-	problem, _ := s.problems.Load(following)
-	if err, _ := problem.(error); spool.Err == nil && (errors.Is(err, store.ErrAway) || !s.member.isAdmitted.Load()) {
+	if err := s.problems.current()[following]; spool.Err == nil && (errors.Is(err, store.ErrAway) || !s.member.isAdmitted.Load()) {
 		return err
 	}
 	return spool.Err

@@ -69,7 +69,7 @@ type Server struct {
 	member *member
 
 	list       listFile
-	problems   sync.Map // errors, by chore
+	problems   problems
 	storeBytes atomic.Int64
 }
 

@@ -154,7 +154,11 @@ func (s *sources) describe() []api.Source {
 	}
 	if s.live != nil {
 		for _, i := range s.live.Stats() {
-			all = append(all, api.Source{Kind: "interface", Name: i.Name, Received: i.Packets, Dropped: i.Drops, Last: i.Last, Detail: map[bool]string{false: "it is down"}[i.IsUp]})
+			source := api.Source{Kind: "interface", Name: i.Name, Received: i.Packets, Dropped: i.Drops, Last: i.Last}
+			if !i.IsUp {
+				source.Detail = "it is down"
+			}
+			all = append(all, source)
 		}
 	}
 	if s.collector != nil {

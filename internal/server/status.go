@@ -24,8 +24,8 @@ func (s *Server) status() api.Status {
 	} else if records.Err != nil {
 		status.State, status.Problems = api.Failing, append(status.Problems, records.Err.Error())
 	}
-	for what, err := range s.problems.Range {
-		if err, _ := err.(error); status.State == api.Healthy || !errors.Is(err, store.ErrAway) { // that is said once
+	for what, err := range s.problems.current() {
+		if status.State == api.Healthy || !errors.Is(err, store.ErrAway) { // that is said once
 			status.Problems = append(status.Problems, fmt.Sprint(what, " failed: ", err))
 		}
 	}

@@ -75,7 +75,11 @@ func ParseAddress(text string) (*Address, error) {
 	}
 	for i, host := range a.hosts {
 		if _, _, err := net.SplitHostPort(host); err != nil {
-			a.hosts[i] = net.JoinHostPort(strings.Trim(host, "[]"), map[bool]string{false: plainPort, true: securePort}[a.tlsFor(a.hosts) != nil])
+			port := plainPort
+			if a.tlsFor(a.hosts) != nil {
+				port = securePort
+			}
+			a.hosts[i] = net.JoinHostPort(strings.Trim(host, "[]"), port)
 		}
 	}
 	return a, nil

@@ -71,7 +71,7 @@ func homeOf(t *Table) *clusterTable {
 	h := &clusterTable{name: t.home(), partition: fmt.Sprintf("intDiv(batch, %d)", t.grain()), order: "id", shard: "intHash64(id)", granule: 2048}
 	for _, c := range t.Columns {
 		if t.dimension == "" || c.Name != "counts" {
-			h.add(map[bool]string{true: "Int64", false: "String"}[c.Type == Integer], c.Name)
+			h.add([...]string{Integer: "Int64", Text: "String", Bytes: "String"}[c.Type], c.Name)
 		}
 	}
 	switch {
@@ -111,7 +111,10 @@ func clusterTables() (all []*clusterTable) {
 // definitions returns the statements that give a replica of a shard its own tables, and then those that reach all shards.
 func (c *cluster) definitions(l *layout, shard int, replica string) []string {
 	own, distributed := []string{"CREATE DATABASE IF NOT EXISTS " + c.database}, []string{}
-	durable := map[bool]string{true: ", fsync_after_insert = 1, fsync_part_directory = 1"}[l.isModern]
+	durable := ""
+	if l.isModern {
+		durable = ", fsync_after_insert = 1, fsync_part_directory = 1"
+	}
 	for _, h := range clusterTables() {
 		columns := slices.Clone(h.names)
 		for i, kind := range h.types {

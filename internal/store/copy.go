@@ -85,7 +85,10 @@ func (c *copying) plan(ctx context.Context) error {
 			continue
 		}
 		// A roll-up that was cut short may have left rows beyond the mark, which the level below has too.
-		whole := map[bool]string{false: "1 = 1", true: fmt.Sprint("start < ", marks[t.level])}[t.dimension != ""]
+		whole := "1 = 1"
+		if t.dimension != "" {
+			whole = fmt.Sprint("start < ", marks[t.level])
+		}
 		var batch, rows, first int64
 		var last *piece
 		if err := c.from.engine.Query(ctx, sqlf("SELECT batch, count(*) FROM %s WHERE %s GROUP BY batch ORDER BY batch", t.Name, whole), []any{&batch, &rows}, func() error {

@@ -39,7 +39,7 @@ func checkParts(whole []byte) error {
 				return err
 			}
 		}
-		if strings.Contains(part.Name, "worksheets/") && strings.HasSuffix(part.Name, ".xml") {
+		if strings.HasPrefix(part.Name, "xl/worksheets/") && strings.HasSuffix(part.Name, ".xml") {
 			if err := checkPart(part, checkSyntax); err != nil {
 				return fmt.Errorf("%q: %w", part.Name, err)
 			}

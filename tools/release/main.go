@@ -79,7 +79,14 @@ func output(env []string, args ...string) (string, error) {
 // release returns the files that it has made.
 func release(platform, scratch string) ([]string, error) {
 	system, architecture, _ := strings.Cut(platform, "/")
-	env := []string{"GOOS=" + system, "GOARCH=" + architecture, "CGO_ENABLED=" + map[bool]string{false: "0", true: "1"}[platform == native]}
+	cgo, extension := "0", ".tar.gz"
+	if platform == native {
+		cgo = "1"
+	}
+	if system == "windows" {
+		extension = ".zip"
+	}
+	env := []string{"GOOS=" + system, "GOARCH=" + architecture, "CGO_ENABLED=" + cgo}
 	version := cli.Commands().Version
 	name := fmt.Sprintf("qoescope_%s_%s_%s", version, system, architecture)
 	top, root := filepath.Join(scratch, "archive"), filepath.Join(scratch, "archive", name)
@@ -88,7 +95,7 @@ func release(platform, scratch string) ([]string, error) {
 	} else if err := addExtras(root, env); err != nil {
 		return nil, err
 	}
-	archive := filepath.Join(dist, name+map[bool]string{false: ".tar.gz", true: ".zip"}[system == "windows"])
+	archive := filepath.Join(dist, name+extension)
 	if err := pack(top, archive); err != nil || platform != native || system != "linux" {
 		return []string{archive}, err
 	}

@@ -94,8 +94,11 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 			out <- metric
 		}
 	}
-	status := c.Status()
-	add("healthy", "1 while the store takes writes.", map[bool]float64{true: 1}[status.State == Healthy], nil)
+	status, healthy := c.Status(), 0.0
+	if status.State == Healthy {
+		healthy = 1
+	}
+	add("healthy", "1 while the store takes writes.", healthy, nil)
 	add("records_stored_total", "Records of live sources that were stored.", float64(status.Stored), nil)
 	add("records_dropped_total", "Records that the store could not take.", float64(status.Dropped), nil)
 	add("records_waiting", "Records in memory, or in the spool.", float64(status.Waiting), nil)

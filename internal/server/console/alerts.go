@@ -137,18 +137,25 @@ func (v *visit) rules(all []alert.Rule) report.Card {
 		},
 		Rows: rowsOf(all, func(r *alert.Rule) []table.Cell {
 			return []table.Cell{
-				table.Text(r.Name), table.Text(map[bool]string{false: "on", true: "off"}[r.Disabled]), table.Text(cmp.Or(r.Subject, "each "+string(r.Scope))), table.Text(cmp.Or(r.Service, "all")),
+				table.Text(r.Name), table.Text(stateOf(!r.Disabled)), table.Text(cmp.Or(r.Subject, "each "+string(r.Scope))), table.Text(cmp.Or(r.Service, "all")),
 				table.Text(string(r.Metric)), optional(r.Limit), optional(r.Worse), table.Text(r.Window.String()),
 			}
 		}),
 		Controls: controlsOf(v, all, func(r *alert.Rule) []control {
 			switched, path := *r, "/rules/"+url.PathEscape(r.Name)
 			switched.Disabled = !r.Disabled
-			controls := []control{{Text: map[bool]string{false: "Turn off", true: "Turn on"}[r.Disabled], Method: "PUT", Path: path, Body: bodyOf(switched)}}
+			controls := []control{{Text: "Turn " + stateOf(r.Disabled), Method: "PUT", Path: path, Body: bodyOf(switched)}}
 			if r.IsStored {
 				controls = append(controls, control{Text: "Remove", Method: "DELETE", Path: path})
 			}
 			return controls
 		}),
 	}}
+}
+
+func stateOf(isOn bool) string {
+	if isOn {
+		return "on"
+	}
+	return "off"
 }

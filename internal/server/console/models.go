@@ -99,8 +99,10 @@ func (v *visit) modelTable(kept []models.Model) *report.Table {
 		}),
 		Controls: controlsOf(v, kept, func(m *models.Model) []control {
 			use := control{Text: "Use this one", Method: "POST", Path: "/models/" + url.PathEscape(m.ID) + "/use", Body: bodyOf(api.Choice{Pinned: new(!m.Pinned)})}
-			if m.InUse {
-				use.Text = map[bool]string{false: "Pin", true: "Unpin"}[m.Pinned]
+			if m.InUse && m.Pinned {
+				use.Text = "Unpin"
+			} else if m.InUse {
+				use.Text = "Pin"
 			}
 			return []control{use}
 		}),

@@ -30,7 +30,25 @@ type sessions struct {
 	mutex sync.Mutex
 	byID  map[string]*session
 	// invited has the token's secret for each link that has not been used.
-	invited sync.Map
+	invited map[string]string
+}
+
+func (s *sessions) invite(secret string) (code string) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if code = rand.Text(); s.invited == nil {
+		s.invited = map[string]string{}
+	}
+	s.invited[code] = secret
+	return code
+}
+
+func (s *sessions) redeem(code string) (secret string, isInvited bool) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	secret, isInvited = s.invited[code]
+	delete(s.invited, code)
+	return secret, isInvited
 }
 
 // cookieOf has the port in its name, since browsers send a host's cookies to all its ports.

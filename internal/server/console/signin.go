@@ -2,7 +2,6 @@ package console
 
 import (
 	"cmp"
-	"crypto/rand"
 	"net/http"
 	"net/url"
 	"slices"
@@ -16,9 +15,7 @@ const signInPath = "/sign-in"
 
 // Invite returns the path of a link that signs in once, with a token.
 func (c *Console) Invite(secret string) string {
-	code := rand.Text()
-	c.sessions.invited.Store(code, secret)
-	return signInPath + "?once=" + code
+	return signInPath + "?once=" + c.sessions.invite(secret)
 }
 
 func (c *Console) holder(r *http.Request) (s *session, holder token.Token, isKnown bool) {
@@ -38,8 +35,8 @@ func (c *Console) askForToken(w http.ResponseWriter, r *http.Request, next, fail
 
 func (c *Console) redeem(w http.ResponseWriter, r *http.Request) {
 	code := r.URL.Query().Get("once")
-	if secret, isInvited := c.sessions.invited.LoadAndDelete(code); isInvited {
-		c.sessions.begin(w, r, secret.(string))
+	if secret, isInvited := c.sessions.redeem(code); isInvited {
+		c.sessions.begin(w, r, secret)
 	} else if _, _, isKnown := c.holder(r); !isKnown && code != "" {
 		c.askForToken(w, r, "/", "That link has been used. Give a token.")
 		return

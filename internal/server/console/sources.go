@@ -29,8 +29,12 @@ func (v *visit) probes(all []store.Probe) report.Card {
 		},
 		Empty: "None has reported. Start serve with --role probe and this --store.",
 		Rows: rowsOf(all, func(p *store.Probe) []table.Cell {
+			role := api.Probe
+			if p.IsMain {
+				role = api.Main
+			}
 			return []table.Cell{
-				table.Text(p.Name), table.Text(string(map[bool]api.Role{false: api.Probe, true: api.Main}[p.IsMain])), table.Time(p.Seen), timeCell(p.LastData), table.Integer(p.Received),
+				table.Text(p.Name), table.Text(string(role)), table.Time(p.Seen), timeCell(p.LastData), table.Integer(p.Received),
 				table.Integer(p.Dropped), table.Integer(p.Waiting), table.Text(p.Version), table.Text(strings.Join(p.Problems, "; ")),
 			}
 		}),
