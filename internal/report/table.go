@@ -141,10 +141,10 @@ func (t *Table) draw(zone *time.Location) (template.HTML, error) {
 		}
 		c := t.Columns[at]
 		drawn := drawnColumn{Link: Link{t.headingOf(c).text, t.Orders[name]}, IsNumber: c.Kind == table.IntegerKind || c.Kind == table.NumberKind}
-		if name == t.SortedBy && name == "mos" {
-			drawn.Sort = "ascending"
-		} else if name == t.SortedBy {
-			drawn.Sort = "descending"
+		if name == t.SortedBy {
+			if drawn.Sort = "descending"; name == "mos" {
+				drawn.Sort = "ascending"
+			}
 		}
 		columns = append(columns, drawn)
 		for i, row := range t.Rows {

@@ -58,11 +58,11 @@ func (st *state) hasLost(s segment) bool {
 }
 
 // plan covers a span. Where an end needs totals that have expired it widens the span, since a total must be whole.
-func (st *state) plan(s span, coarsest level) (span, []segment) {
+func (st *state) plan(s span) (span, []segment) {
 	for {
-		segments, before := st.cover(s, coarsest), s
+		segments, before := st.cover(s, byDay), s
 		for _, part := range segments {
-			if part.level == coarsest || !st.hasLost(part) {
+			if part.level == byDay || !st.hasLost(part) {
 				continue
 			}
 			step := (part.level + 1).seconds()
@@ -82,7 +82,7 @@ func (st *state) plan(s span, coarsest level) (span, []segment) {
 // Covered returns the range that List would answer for.
 func (s *Store) Covered(r Range) Range {
 	st := s.currentState()
-	covered, _ := st.plan(r.span(bySlice.seconds()), byDay)
+	covered, _ := st.plan(r.span(bySlice.seconds()))
 	return covered.toRange()
 }
 
@@ -90,7 +90,7 @@ func (s *Store) Covered(r Range) Range {
 func (s *Store) segmentsOf(ranges ...Range) (segments []segment) {
 	st := s.currentState()
 	for _, r := range ranges {
-		_, some := st.plan(r.span(bySlice.seconds()), byDay)
+		_, some := st.plan(r.span(bySlice.seconds()))
 		segments = append(segments, some...)
 	}
 	return segments

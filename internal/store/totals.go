@@ -131,7 +131,7 @@ func (s *Store) gather(ctx context.Context, key string, rows SQL, rowOf func(key
 // List returns totals, and the range that they cover. That is the asked one, widened to the periods that are still kept.
 func (s *Store) List(ctx context.Context, d Dimension, asked Range, f Filter, l Listing) ([]Row, Range, error) {
 	st := s.currentState()
-	covered, segments := st.plan(asked.span(bySlice.seconds()), byDay)
+	covered, segments := st.plan(asked.span(bySlice.seconds()))
 	rowsWith := func(more ...SQL) SQL { return s.rowsOf(d, segments, append(f.conditions(), more...)...) }
 	ids, err := []int64{idOf(f.Name)}, error(nil)
 	if f.Name == "" {
@@ -151,7 +151,7 @@ func (s *Store) List(ctx context.Context, d Dimension, asked Range, f Filter, l 
 // Overview returns the total of all traffic, also with an error.
 func (s *Store) Overview(ctx context.Context, asked Range) (*Row, Range, error) {
 	st, all := s.currentState(), &Row{Services: map[service.Service]*Total{}}
-	covered, segments := st.plan(asked.span(bySlice.seconds()), byDay)
+	covered, segments := st.plan(asked.span(bySlice.seconds()))
 	err := s.gather(ctx, "id", s.rowsOf(Services, segments), func(int64) *Row { return all })
 	all.Name = ""
 	return all, covered.toRange(), err
