@@ -174,7 +174,7 @@ func (m *Meter) end(f *Flow, now packet.Time) {
 	}
 }
 
-// sweep visits the open flows that are wanted in a part of the order, and recycles those that have ended. It returns where that part ends now.
+// sweep visits the open flows that are wanted in a part of the order, oldest first, and then does as recycleEnded.
 func (m *Meter) sweep(from, to int, wanted func(*Flow) bool, visit func(*Flow)) (end int) {
 	m.visited = m.visited[:0]
 	for _, f := range m.order[from:to] {
@@ -184,6 +184,11 @@ func (m *Meter) sweep(from, to int, wanted func(*Flow) bool, visit func(*Flow)) 
 	}
 	m.fetcher.visit(m.visited, visit)
 	clear(m.visited)
+	return m.recycleEnded(from, to)
+}
+
+// recycleEnded takes the flows that have ended out of a part of the order, and returns where that part ends now.
+func (m *Meter) recycleEnded(from, to int) (end int) {
 	end = from + len(slices.DeleteFunc(m.order[from:to], func(f *Flow) bool {
 		if !f.ended {
 			return false
@@ -254,7 +259,7 @@ func (m *Meter) Trim(limit Load, now packet.Time) (evicted int) {
 		for _, f := range bySilence[:m.flows.size-keep] {
 			m.end(f, now)
 		}
-		m.grown = m.sweep(0, len(m.order), func(*Flow) bool { return false }, nil)
+		m.grown = m.recycleEnded(0, len(m.order))
 	}
 	return before - m.flows.size
 }

@@ -16,7 +16,7 @@ type chore struct {
 	do    func(context.Context) error
 }
 
-// problems are how the chores last ended.
+// problems are the errors of the chores that last failed.
 type problems struct {
 	mutex   sync.Mutex
 	byChore map[string]error
@@ -26,19 +26,22 @@ type problems struct {
 func (p *problems) note(what string, err error) (isNew bool) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
+	if err == nil {
+		delete(p.byChore, what)
+		return false
+	}
 	if p.byChore == nil {
 		p.byChore = map[string]error{}
 	}
-	isNew, p.byChore[what] = err != nil && p.byChore[what] == nil, err
-	return isNew
+	_, wasKnown := p.byChore[what]
+	p.byChore[what] = err
+	return !wasKnown
 }
 
 func (p *problems) current() map[string]error {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	failing := maps.Clone(p.byChore)
-	maps.DeleteFunc(failing, func(_ string, err error) bool { return err == nil })
-	return failing
+	return maps.Clone(p.byChore)
 }
 
 func (s *Server) chores() []chore {
